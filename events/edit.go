@@ -1,0 +1,65 @@
+package events
+
+// Edit takes one git tree to another. With the base snapshot, the edits in a
+// run's log are enough to rebuild every tree that the run names.
+type Edit struct {
+	From    string   `json:"from"`
+	To      string   `json:"to"`
+	Changes []Change `json:"changes"`
+}
+
+// FileMode is a git file mode, in octal.
+type FileMode string
+
+// The modes that git stores.
+const (
+	ModeFile       FileMode = "100644"
+	ModeExecutable FileMode = "100755"
+	ModeSymlink    FileMode = "120000"
+	ModeGitlink    FileMode = "160000"
+)
+
+// Change is what happened to one path. A rename is a deletion and a creation.
+type Change struct {
+	Path string `json:"path"`
+	// Was is the git object that the path held before; it is empty for a new file.
+	Was string `json:"was,omitempty"`
+	// Object and Mode are empty for a deletion.
+	Object string   `json:"object,omitempty"`
+	Mode   FileMode `json:"mode,omitempty"`
+	Size   int64    `json:"size,omitempty"`
+	Binary bool     `json:"binary,omitempty"`
+	// Text holds small UTF-8 content. Any other content is in the blob store, under Blob.
+	Text string `json:"text,omitempty"`
+	Blob string `json:"blob,omitempty"`
+}
+
+// Created reports whether the path is new.
+func (c Change) Created() bool { return c.Was == "" }
+
+// Deleted reports whether the path is gone.
+func (c Change) Deleted() bool { return c.Object == "" }
+
+// The limits on changed files.
+const (
+	// MaxFileSize is the largest file that a step may write.
+	MaxFileSize = 100 << 20
+	// LargeBinarySize is the size above which a binary is named in the review and the result.
+	LargeBinarySize = 1 << 20
+)
+
+// Base is the commit that a run starts from.
+type Base struct {
+	// Ref is the branch that Commit was read from; it is empty for a detached commit.
+	Ref    string `json:"ref,omitempty"`
+	Commit string `json:"commit"`
+	Tree   string `json:"tree"`
+	// Snapshot names the blob that holds the tree's objects. Runs on one tree share it.
+	Snapshot string `json:"snapshot"`
+}
+
+// Identity is the author of delivered commits.
+type Identity struct {
+	Name  string `json:"name"`
+	Email string `json:"email"`
+}

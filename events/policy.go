@@ -1,0 +1,84 @@
+package events
+
+import (
+	"cmp"
+	"slices"
+)
+
+// Policy is the resolved settings of a run. It holds nothing that belongs to a
+// worker: no key, provider address or sandbox setting.
+type Policy struct {
+	Models Models  `json:"models,omitempty"`
+	Setup  Setup   `json:"setup,omitzero"`
+	Checks []Check `json:"checks,omitempty"`
+	// KnownFailures exempts tests, or whole checks, by name in every check.
+	KnownFailures []string `json:"known_failures,omitempty"`
+
+	MaxCodingIterations   int `json:"max_coding_iterations"`
+	MaxAdvisorInvocations int `json:"max_advisor_invocations"`
+	MaxConcurrentIssues   int `json:"max_concurrent_issues"`
+	// MaxTurns holds for each stage that StageMaxTurns does not name.
+	MaxTurns      int            `json:"max_turns"`
+	StageMaxTurns map[string]int `json:"stage_max_turns,omitempty"`
+
+	MaxCostUSD    float64 `json:"max_cost_usd"`
+	MaxRunCostUSD float64 `json:"max_run_cost_usd"`
+	MaxTokens     int64   `json:"max_tokens"`
+
+	// Attended asks a person before a spent budget stops the run.
+	Attended bool `json:"attended,omitempty"`
+}
+
+// Turns returns the turn budget of one step of a stage.
+func (p Policy) Turns(stage string) int { return cmp.Or(p.StageMaxTurns[stage], p.MaxTurns) }
+
+// Models maps a stage id, a role or "default" to a model, written provider/model.
+type Models map[string]string
+
+// DefaultModel is the key of the model that serves every stage with none of its own.
+const DefaultModel = "default"
+
+// For returns the model of a stage, or "" when none is set.
+func (m Models) For(stage string, role Role) string {
+	return cmp.Or(m[stage], m[string(role)], m[DefaultModel])
+}
+
+// Overrides are a person's flags on run, resume and fork. A nil or empty field changes nothing.
+type Overrides struct {
+	Model                 string   `json:"model,omitempty"`
+	KnownFailures         []string `json:"known_failures,omitempty"`
+	MaxCodingIterations   *int     `json:"max_coding_iterations,omitempty"`
+	MaxAdvisorInvocations *int     `json:"max_advisor_invocations,omitempty"`
+	MaxConcurrentIssues   *int     `json:"max_concurrent_issues,omitempty"`
+	MaxTurns              *int     `json:"max_turns,omitempty"`
+	MaxCostUSD            *float64 `json:"max_cost_usd,omitempty"`
+	MaxRunCostUSD         *float64 `json:"max_run_cost_usd,omitempty"`
+	MaxTokens             *int64   `json:"max_tokens,omitempty"`
+	Attended              *bool    `json:"attended,omitempty"`
+}
+
+// With returns the policy with the overrides applied. A flag beats every file,
+// so --model and --max-turns also replace the settings for single stages.
+func (p Policy) With(o Overrides) Policy {
+	if o.Model != "" {
+		p.Models = Models{DefaultModel: o.Model}
+	}
+	if o.MaxTurns != nil {
+		p.MaxTurns, p.StageMaxTurns = *o.MaxTurns, nil
+	}
+	p.KnownFailures = slices.Concat(p.KnownFailures, o.KnownFailures)
+	override(&p.MaxCodingIterations, o.MaxCodingIterations)
+	override(&p.MaxAdvisorInvocations, o.MaxAdvisorInvocations)
+	override(&p.MaxConcurrentIssues, o.MaxConcurrentIssues)
+	override(&p.MaxCostUSD, o.MaxCostUSD)
+	override(&p.MaxRunCostUSD, o.MaxRunCostUSD)
+	override(&p.MaxTokens, o.MaxTokens)
+	override(&p.Attended, o.Attended)
+	return p
+}
+
+func override[T any](field, value *T) {
+	if value != nil {
+		*field = *value
+	}
+}

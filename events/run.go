@@ -1,0 +1,118 @@
+package events
+
+// RunStarted is a run's first event. It holds everything that decides the run,
+// so that later edits to settings, workflows or prompts cannot change a replay.
+type RunStarted struct {
+	// Repo is an absolute path, or a URL without credentials.
+	Repo     string   `json:"repo"`
+	Base     Base     `json:"base"`
+	Author   Identity `json:"author"`
+	Pool     Pool     `json:"pool"`
+	Issues   []Issue  `json:"issues"`
+	Workflow Workflow `json:"workflow"`
+	Policy   Policy   `json:"policy"`
+	// Notes are for the person, such as that uncommitted changes were left out.
+	Notes []string `json:"notes,omitempty"`
+}
+
+// RunResumed restarts whatever stopped, and renews every budget.
+type RunResumed struct {
+	Overrides Overrides `json:"overrides,omitzero"`
+	// Note goes into the next prompt.
+	Note string `json:"note,omitempty"`
+}
+
+// RunForked follows the history that a fork inherits. The run is its own from here on.
+type RunForked struct {
+	From string `json:"from"`
+	At   int    `json:"at"`
+	Pool Pool   `json:"pool"`
+	RunResumed
+}
+
+// RunCancelled closes every open step. The work so far is kept.
+type RunCancelled struct{}
+
+// RunFinished ends the run, until it is resumed.
+type RunFinished struct {
+	Outcome Outcome `json:"outcome"`
+	Stop
+}
+
+// IssueStarted begins work on an issue whose dependencies have landed.
+type IssueStarted struct {
+	Issue string `json:"issue"`
+	Tree  string `json:"tree"`
+}
+
+// Action is what a judgement leads to.
+type Action string
+
+// The actions of a judgement.
+const (
+	Approve Action = "approve"
+	Fix     Action = "fix"
+	// Block ends the window at once.
+	Block Action = "block"
+	// Escalate means that the workflow has no route for the failure.
+	Escalate Action = "escalate"
+)
+
+// IterationJudged ends an iteration. A failure while the work lands judges the same iteration again.
+type IterationJudged struct {
+	Issue     string `json:"issue"`
+	Round     int    `json:"round"`
+	Iteration int    `json:"iteration"`
+	Action    Action `json:"action"`
+	// Stage gave the judgement, and a fix goes to the stage To.
+	Stage   string `json:"stage"`
+	To      string `json:"to,omitempty"`
+	Summary string `json:"summary,omitempty"`
+	// Findings has the blocking ones first.
+	Findings     []Finding `json:"findings,omitempty"`
+	BaseFailures []string  `json:"base_failures,omitempty"`
+	Why          string    `json:"why,omitempty"`
+}
+
+// RoundOpened gives an issue a fresh window and fresh conversations, on the advisor's word.
+type RoundOpened struct {
+	Issue  string `json:"issue"`
+	Round  int    `json:"round"`
+	Advice Advice `json:"advice"`
+	// Debt holds the criteria that the advisor dropped.
+	Debt []Debt `json:"debt,omitempty"`
+}
+
+// IssueAccepted queues an issue to land: to be merged, and checked again if its tree changed.
+type IssueAccepted struct {
+	Issue string `json:"issue"`
+	Debt  []Debt `json:"debt,omitempty"`
+	Why   string `json:"why,omitempty"`
+}
+
+// IssueFinished ends an issue. One that succeeded has landed: Tree is the run's new head.
+type IssueFinished struct {
+	Issue   string  `json:"issue"`
+	Outcome Outcome `json:"outcome"`
+	Stop
+	Tree string `json:"tree,omitempty"`
+	Debt []Debt `json:"debt,omitempty"`
+	// Children take the place of an issue that was split.
+	Children []Issue `json:"children,omitempty"`
+}
+
+// QuestionAsked asks a person whether a step that spent its budget may go on.
+type QuestionAsked struct {
+	Step int `json:"step"`
+	Stop
+	Turns       int      `json:"turns"`
+	Files       []string `json:"files,omitempty"`
+	Obligations []string `json:"obligations,omitempty"`
+	Usage       Usage    `json:"usage"`
+}
+
+// QuestionAnswered is the person's answer. Yes adds half of the budget that was spent.
+type QuestionAnswered struct {
+	Step int  `json:"step"`
+	Yes  bool `json:"yes"`
+}

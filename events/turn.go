@@ -1,0 +1,122 @@
+package events
+
+import (
+	"encoding/json"
+	"time"
+)
+
+// PromptKind says why a message was sent to the model.
+type PromptKind string
+
+// The kinds of prompt.
+const (
+	// PromptTask opens a step.
+	PromptTask PromptKind = "task"
+	// PromptCorrection answers a reply that could not be used.
+	PromptCorrection PromptKind = "correction"
+	// PromptLookups answers a writer's lookups.
+	PromptLookups PromptKind = "lookups"
+	// PromptConverge warns that the turns are running out.
+	PromptConverge PromptKind = "converge"
+	// PromptRepeating warns that one call keeps failing.
+	PromptRepeating PromptKind = "repeating"
+	// PromptCompaction starts the conversation afresh, smaller.
+	PromptCompaction PromptKind = "compaction"
+)
+
+// PromptSent adds a user message to a step's conversation.
+type PromptSent struct {
+	Step int        `json:"step"`
+	Kind PromptKind `json:"kind"`
+	// Opening is set when this message is the first of a conversation.
+	Opening *Opening `json:"opening,omitempty"`
+	Text    string   `json:"text"`
+}
+
+// Opening is the fixed part of a conversation.
+type Opening struct {
+	System string     `json:"system"`
+	Tools  []ToolSpec `json:"tools,omitempty"`
+}
+
+// ToolSpec describes a tool to a model.
+type ToolSpec struct {
+	Name        string `json:"name"`
+	Description string `json:"description"`
+	// Parameters is a JSON Schema.
+	Parameters json.RawMessage `json:"parameters"`
+}
+
+// ModelReplied records a reply before anything acts on it, so it is never paid for twice.
+type ModelReplied struct {
+	Step int `json:"step"`
+	Reply
+}
+
+// Reply is one whole assistant turn.
+type Reply struct {
+	// Model is provider/model.
+	Model string     `json:"model"`
+	Text  string     `json:"text,omitempty"`
+	Calls []ToolCall `json:"calls,omitempty"`
+	// Truncated means that the output limit cut the reply short. None of its calls may run.
+	Truncated bool `json:"truncated,omitempty"`
+	// API is the protocol that Native belongs to.
+	API string `json:"api,omitempty"`
+	// Native is the turn as the provider wants it back, with its reasoning and signatures.
+	Native json.RawMessage `json:"native,omitempty"`
+	Usage  Usage           `json:"usage"`
+	Took   Duration        `json:"took,omitempty"`
+}
+
+// ToolCall is one call in a reply. Arguments is what the model wrote, which may not be JSON.
+type ToolCall struct {
+	ID        string `json:"id"`
+	Name      string `json:"name"`
+	Arguments string `json:"arguments"`
+}
+
+// ModelFailed records a model call that gave no reply. No request follows before RetryAt.
+type ModelFailed struct {
+	Step    int       `json:"step"`
+	Cause   string    `json:"cause"`
+	RetryAt time.Time `json:"retry_at,omitzero"`
+	// Overflow means that the request was too large, so it is never sent again.
+	Overflow bool `json:"overflow,omitempty"`
+}
+
+// ToolReturned is a tool's result together with the file changes that it caused.
+type ToolReturned struct {
+	Step int    `json:"step"`
+	Call string `json:"call"`
+	Tool string `json:"tool"`
+	// Output is what the model sees. Log names a blob with more of it, when it was cut.
+	Output string   `json:"output"`
+	Log    string   `json:"log,omitempty"`
+	Failed bool     `json:"failed,omitempty"`
+	Took   Duration `json:"took,omitempty"`
+	Edit   *Edit    `json:"edit,omitempty"`
+	// Report is set by the accepted call that ends the step.
+	Report *Report `json:"report,omitempty"`
+}
+
+// FilesWritten is a change that no tool call made: a writer's reply, a scaffold, or a registry update.
+type FilesWritten struct {
+	Step int  `json:"step"`
+	Edit Edit `json:"edit"`
+	// Report is set when the change ends the step.
+	Report *Report `json:"report,omitempty"`
+}
+
+// AgentExited records one run of an outside agent, and its changes, however it ended.
+type AgentExited struct {
+	Step   int      `json:"step"`
+	Model  string   `json:"model"`
+	Exit   int      `json:"exit"`
+	Stdout string   `json:"stdout,omitempty"`
+	Stderr string   `json:"stderr,omitempty"`
+	Took   Duration `json:"took,omitempty"`
+	Edit   *Edit    `json:"edit,omitempty"`
+	// Refused gives the reason for each change that was undone.
+	Refused []string `json:"refused,omitempty"`
+}

@@ -1,0 +1,40 @@
+package events
+
+// Usage counts model calls, their tokens and their cost.
+type Usage struct {
+	Calls int `json:"calls"`
+	// InputTokens includes CachedTokens and CacheWriteTokens.
+	InputTokens      int64 `json:"input_tokens"`
+	CachedTokens     int64 `json:"cached_tokens"`
+	CacheWriteTokens int64 `json:"cache_write_tokens"`
+	OutputTokens     int64 `json:"output_tokens"`
+	// CostUSD is nil unless every call has a known price. An unknown cost is never zero.
+	CostUSD *float64 `json:"cost_usd"`
+	// Estimated means that some provider reported no usage.
+	Estimated bool `json:"estimated,omitempty"`
+}
+
+// Tokens is the input and the output together.
+func (u Usage) Tokens() int64 { return u.InputTokens + u.OutputTokens }
+
+// Plus returns the sum of two usages.
+func (u Usage) Plus(v Usage) Usage {
+	switch {
+	case u.Calls == 0:
+		return v
+	case v.Calls == 0:
+		return u
+	}
+	sum := Usage{
+		Calls:            u.Calls + v.Calls,
+		InputTokens:      u.InputTokens + v.InputTokens,
+		CachedTokens:     u.CachedTokens + v.CachedTokens,
+		CacheWriteTokens: u.CacheWriteTokens + v.CacheWriteTokens,
+		OutputTokens:     u.OutputTokens + v.OutputTokens,
+		Estimated:        u.Estimated || v.Estimated,
+	}
+	if u.CostUSD != nil && v.CostUSD != nil {
+		sum.CostUSD = new(*u.CostUSD + *v.CostUSD)
+	}
+	return sum
+}
