@@ -1,0 +1,159 @@
+package strict
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"go.yaml.in/yaml/v4"
+)
+
+// Document is a parsed file that is ready to be decoded.
+type Document struct {
+	root *yaml.Node
+	at   Place
+}
+
+// Decode parses a YAML or JSON file and fills in the value that target points to.
+// It returns false when the file could not be parsed, so that there is nothing to check.
+func (r *Report) Decode(file string, data []byte, target any) (Place, bool) {
+	text, err := Text(data)
+	if err != nil {
+		r.At(file, 0).Errorf("%v", err)
+		return Place{}, false
+	}
+	doc, ok := r.Parse(file, text)
+	if !ok {
+		return Place{}, false
+	}
+	return doc.Decode(target), true
+}
+
+// Parse reads YAML or JSON text. A file that is named *.json must be JSON.
+func (r *Report) Parse(file, text string) (Document, bool) {
+	at, parse := r.At(file, 1), parseYAML
+	// YAML is almost a superset of JSON, but it refuses some escapes, such as surrogate pairs.
+	if json.Valid([]byte(text)) || strings.HasSuffix(strings.ToLower(file), ".json") && strings.TrimSpace(text) != "" {
+		parse = parseJSON
+	}
+	root := parse(at, text)
+	if root == nil {
+		return Document{}, false
+	}
+	if room := 4 * MaxSize; !fits(root, 0, &room) {
+		at.Errorf("it is nested too deeply, or its aliases expand to too much")
+		return Document{}, false
+	}
+	return Document{root: root, at: at}, true
+}
+
+// IsList reports whether the whole document is a list.
+func (d Document) IsList() bool { return d.root.Kind == yaml.SequenceNode }
+
+// fits measures a node with its aliases expanded, so that a few lines cannot stand for gigabytes.
+func fits(n *yaml.Node, depth int, room *int) bool {
+	const maxDepth = 32
+	if *room -= 2 + len(n.Value); *room < 0 || depth > maxDepth {
+		return false
+	}
+	for _, child := range resolve(n).Content {
+		if !fits(child, depth+1, room) {
+			return false
+		}
+	}
+	return n.Alias == nil || n.Alias.Kind != yaml.ScalarNode || fits(n.Alias, depth, room)
+}
+
+func resolve(n *yaml.Node) *yaml.Node {
+	if n.Alias != nil {
+		return n.Alias
+	}
+	return n
+}
+
+func isNull(n *yaml.Node) bool { return n.Kind == yaml.ScalarNode && n.ShortTag() == "!!null" }
+
+func parseYAML(at Place, text string) *yaml.Node {
+	root := &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!null", Line: 1}
+	for decoder := yaml.NewDecoder(strings.NewReader(text)); ; {
+		var doc yaml.Node
+		switch err := decoder.Decode(&doc); {
+		case errors.Is(err, io.EOF):
+			return root
+		case err != nil:
+			reportYAML(at, err)
+			return nil
+		case len(doc.Content) == 0 || isNull(doc.Content[0]):
+		case !isNull(root):
+			at.Line(doc.Line).Errorf("a second YAML document starts here; a file holds one")
+			return nil
+		default:
+			root = doc.Content[0]
+		}
+	}
+}
+
+func reportYAML(at Place, err error) {
+	failure, ok := errors.AsType[*yaml.LoadError](err)
+	if !ok {
+		at.Errorf("not valid YAML: %v", err)
+		return
+	}
+	context := ""
+	if start := failure.ContextMark.Line; start > 0 && start != failure.Mark.Line {
+		context = fmt.Sprintf(", %s that starts on line %d", failure.ContextMsg, start)
+	}
+	at.Line(failure.Mark.Line).Errorf(
+		`not valid YAML: %s%s (indent with spaces, and quote text that has ": " or starts with a symbol)`, failure.Message, context)
+}
+
+func parseJSON(at Place, text string) *yaml.Node {
+	if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal([]byte(text), new(json.RawMessage))); ok {
+		at.Line(1+strings.Count(text[:max(syntax.Offset-1, 0)], "\n")).Errorf("not valid JSON: %v", syntax)
+		return nil
+	}
+	r := jsonReader{decoder: json.NewDecoder(strings.NewReader(text)), text: text, line: 1}
+	r.decoder.UseNumber()
+	return r.node()
+}
+
+// jsonReader turns valid JSON into the nodes that YAML would give.
+type jsonReader struct {
+	decoder *json.Decoder
+	text    string
+	offset  int64
+	line    int
+}
+
+func (r *jsonReader) token() json.Token {
+	token, _ := r.decoder.Token() // The text is known to be valid.
+	end := r.decoder.InputOffset()
+	r.line += strings.Count(r.text[r.offset:end], "\n")
+	r.offset = end
+	return token
+}
+
+func (r *jsonReader) node() *yaml.Node {
+	token := r.token()
+	n := &yaml.Node{Kind: yaml.ScalarNode, Line: r.line}
+	switch token := token.(type) {
+	case json.Delim:
+		n.Kind = yaml.SequenceNode
+		if token == '{' {
+			n.Kind = yaml.MappingNode
+		}
+		for r.decoder.More() {
+			n.Content = append(n.Content, r.node())
+		}
+		r.token()
+	case string:
+		n.Tag, n.Style, n.Value = "!!str", yaml.DoubleQuotedStyle, token
+	case nil:
+		n.Tag = "!!null"
+	default:
+		n.Value = fmt.Sprint(token)
+	}
+	return n
+}
