@@ -77,7 +77,7 @@ linters:
         linters: [forbidigo]
       - path: _test\.go
         linters: [forbidigo]
-      - path: events/types\.go
+      - path: events/(types|turn)\.go
         text: exported method
 formatters:
   enable: [gofmt, goimports]

@@ -40,6 +40,9 @@ func (c Change) Created() bool { return c.Was == "" }
 // Deleted reports whether the path is gone.
 func (c Change) Deleted() bool { return c.Object == "" }
 
+// LargeBinary reports whether the file is one that the review and the result must name.
+func (c Change) LargeBinary() bool { return c.Binary && c.Size > LargeBinarySize }
+
 // The limits on changed files.
 const (
 	// MaxFileSize is the largest file that a step may write.

@@ -5,6 +5,21 @@ import (
 	"time"
 )
 
+// Turn is an event that belongs to a step's conversation.
+type Turn interface {
+	Data
+	InStep() int
+}
+
+// Each turn names its step.
+
+func (e *PromptSent) InStep() int   { return e.Step }
+func (e *ModelReplied) InStep() int { return e.Step }
+func (e *ModelFailed) InStep() int  { return e.Step }
+func (e *ToolReturned) InStep() int { return e.Step }
+func (e *FilesWritten) InStep() int { return e.Step }
+func (e *AgentExited) InStep() int  { return e.Step }
+
 // PromptKind says why a message was sent to the model.
 type PromptKind string
 
@@ -12,6 +27,8 @@ type PromptKind string
 const (
 	// PromptTask opens a step.
 	PromptTask PromptKind = "task"
+	// PromptNote passes on a person's note.
+	PromptNote PromptKind = "note"
 	// PromptCorrection answers a reply that could not be used.
 	PromptCorrection PromptKind = "correction"
 	// PromptLookups answers a writer's lookups.
@@ -102,8 +119,9 @@ type ToolReturned struct {
 
 // FilesWritten is a change that no tool call made: a writer's reply, a scaffold, or a registry update.
 type FilesWritten struct {
-	Step int  `json:"step"`
-	Edit Edit `json:"edit"`
+	Step int `json:"step"`
+	// Edit is nil for a reply that ends the step with the files as they were.
+	Edit *Edit `json:"edit,omitempty"`
 	// Report is set when the change ends the step.
 	Report *Report `json:"report,omitempty"`
 }

@@ -1,0 +1,112 @@
+package flow
+
+import (
+	"slices"
+
+	"quartet/events"
+)
+
+// Brief is all that a worker needs to know about its step. Later events do not change it.
+type Brief struct {
+	Run     string
+	Started *events.RunStarted
+	Policy  events.Policy
+	Step    events.StepRequested
+	// Stage is the zero Stage for a task that belongs to none.
+	Stage events.Stage
+	Issue events.Issue
+
+	// Base is the issue's base, Start the tree that this attempt found, and Tree the step's tree now.
+	Base, Start, Tree string
+	// Since is the tree that the stage last left, or "" on its first attempt.
+	Since string
+	// Past is the conversation of earlier attempts, and Own that of this one.
+	Past, Own []events.Data
+	// Why says why the attempt runs, when the one before it was at fault.
+	Why string
+	// Note is a person's, from a resume or a fork.
+	Note string
+
+	// Feedback is the failed judgement that this iteration answers.
+	Feedback *events.IterationJudged
+	// Earlier holds the last review's findings, each with an id.
+	Earlier  []events.Finding
+	History  []events.IterationJudged
+	Evidence *events.Evidence
+	// Answers has each stage's latest answer, without its prompt.
+	Answers   map[string]string
+	Advice    *events.Advice
+	Upstream  []events.Debt
+	Conflicts []string
+	// Abandoned is the work of the issue that this one was split from.
+	Abandoned *Abandoned
+	// LastAdvice means that the advisor will not be asked again.
+	LastAdvice bool
+}
+
+// Abandoned is the unfinished work of a split issue.
+type Abandoned struct {
+	Issue      events.Issue
+	Base, Tree string
+}
+
+// Brief returns the brief of a step.
+func (s *State) Brief(n int) Brief {
+	step := s.Step(n)
+	attempt := step.attempt()
+	b := Brief{
+		Run: s.Run, Started: s.Started, Policy: s.Policy, Step: step.StepRequested,
+		Base: step.Tree, Start: attempt.Tree, Tree: step.Now, Note: step.Note,
+		Own: transcript(step, attempt),
+	}
+	if attempt.Continues != 0 {
+		b.Past = transcript(attempt.prior, nil)
+	}
+	if attempt.prior != nil {
+		b.Since = attempt.prior.Now
+	}
+	if attempt.Entry == events.EntrySelfRoute || attempt.Entry == events.EntryResume || step.Task == events.TaskAdvise {
+		b.Why = attempt.Why
+	}
+	if is := s.Issue(step.Issue); is != nil {
+		b.Stage = s.stageFor(is, step.Stage)
+		s.describe(is, &b)
+	}
+	return b
+}
+
+func (s *State) describe(is *Issue, b *Brief) {
+	b.Issue, b.Base, b.Evidence, b.Advice, b.Conflicts = is.Issue, is.Base, is.Evidence, is.Advice, is.conflicts
+	b.Feedback, b.History, b.Upstream = is.feedback(), slices.Clone(is.History), s.upstreamDebt(is)
+	b.LastAdvice = is.advisorCalls >= s.Policy.MaxAdvisorInvocations
+	if is.review != nil {
+		for _, finding := range is.review.Findings {
+			finding.ID = findingID(finding)
+			b.Earlier = append(b.Earlier, finding)
+		}
+	}
+	b.Answers = map[string]string{}
+	for id, step := range is.latest {
+		if report := step.Report(); report.Verdict != nil {
+			b.Answers[id] = report.Verdict.Summary
+		} else if report.Summary != "" {
+			b.Answers[id] = report.Summary
+		}
+	}
+	if parent := is.Parent; parent != nil {
+		b.Abandoned = &Abandoned{Issue: parent.Issue, Base: parent.Base, Tree: parent.Tree}
+	}
+}
+
+// Conversation returns every recorded turn of the conversation that a step is part of, up to its latest.
+func (s *State) Conversation(n int) []events.Data { return transcript(s.Step(n), nil) }
+
+// transcript joins the transcripts of the steps that lead to last, from first on, or from the very start.
+func transcript(last, first *Step) []events.Data {
+	parts := [][]events.Data{last.Transcript}
+	for step := last; step != first && step.Continues != 0; step = step.prior {
+		parts = append(parts, step.prior.Transcript)
+	}
+	slices.Reverse(parts)
+	return slices.Concat(parts...)
+}

@@ -1,0 +1,114 @@
+package flow
+
+import (
+	"fmt"
+
+	"quartet/events"
+)
+
+// Evolve folds the next event into the state. It fails only for a log that Quartet did not write.
+func Evolve(s *State, e events.Event) error {
+	if _, first := e.Data.(*events.RunStarted); first != (s.Started == nil) {
+		return fmt.Errorf("event %d (%s): a run has one run.started, as its first event", e.Seq, e.Type)
+	}
+	s.Run, s.Seq, s.UpdatedAt = e.Run, e.Seq, e.Time
+	if err := s.apply(e.Data); err != nil {
+		return fmt.Errorf("event %d (%s): %w", e.Seq, e.Type, err)
+	}
+	return nil
+}
+
+func (s *State) apply(data events.Data) error {
+	switch d := data.(type) {
+	case *events.RunStarted:
+		return s.runStarted(d)
+	case *events.RunResumed:
+		s.runResumed(d)
+	case *events.RunForked:
+		s.runForked(d)
+	case *events.RunCancelled:
+		s.cancelled, s.wrapUp = true, nil
+		s.abandonSteps()
+	case *events.RunFinished:
+		s.Finished = d
+		s.abandonSteps()
+
+	case *events.IssueStarted:
+		return onIssue(s, d.Issue, d, s.issueStarted)
+	case *events.IterationJudged:
+		return onIssue(s, d.Issue, d, s.iterationJudged)
+	case *events.RoundOpened:
+		return onIssue(s, d.Issue, d, s.roundOpened)
+	case *events.IssueAccepted:
+		return onIssue(s, d.Issue, d, s.issueAccepted)
+	case *events.IssueFinished:
+		return onIssue(s, d.Issue, d, s.issueFinished)
+
+	case *events.StepRequested:
+		return s.stepRequested(d)
+	case *events.StepClaimed:
+		return onStep(s, d.Step, d, s.stepClaimed)
+	case *events.StepReleased:
+		return onStep(s, d.Step, d, s.stepReleased)
+	case *events.StepFinished:
+		return onStep(s, d.Step, d, s.stepFinished)
+	case *events.QuestionAsked:
+		return onStep(s, d.Step, d, s.questionAsked)
+	case *events.QuestionAnswered:
+		return onStep(s, d.Step, d, s.questionAnswered)
+	case *events.ChecksRan:
+		return onStep(s, d.Step, d, s.checksRan)
+
+	case events.Turn:
+		return onStep(s, d.InStep(), d, s.turnRecorded)
+	}
+	return nil
+}
+
+func onIssue[D any](s *State, id string, data D, apply func(*Issue, D)) error {
+	is := s.Issue(id)
+	if is == nil {
+		return fmt.Errorf("the run has no issue %q", id)
+	}
+	apply(is, data)
+	return nil
+}
+
+func onStep[D any](s *State, n int, data D, apply func(*Step, D)) error {
+	step := s.Step(n)
+	if step == nil {
+		return fmt.Errorf("the run has no step %d", n)
+	}
+	apply(step, data)
+	return nil
+}
+
+func (s *State) runStarted(d *events.RunStarted) error {
+	if len(d.Workflow.Stages) == 0 {
+		return fmt.Errorf("workflow %q has no stages", d.Workflow.Name)
+	}
+	s.Started, s.StartedAt = d, s.UpdatedAt
+	s.Pool, s.Policy, s.Head = d.Pool, d.Policy, d.Base.Tree
+	s.byID = map[string]*Issue{}
+	s.derivations = map[string]events.Edit{}
+	s.checked = map[string][]events.CheckResult{}
+	s.baselines = map[string]*Step{}
+	s.waiting = s.addIssues(d.Issues, nil)
+	return nil
+}
+
+func (s *State) addIssues(specs []events.Issue, parent *Issue) []*Issue {
+	added := make([]*Issue, len(specs))
+	for i, spec := range specs {
+		added[i] = newIssue(spec, parent)
+		s.byID[spec.ID] = added[i]
+	}
+	s.Issues = append(s.Issues, added...)
+	return added
+}
+
+func (s *State) abandonSteps() {
+	for _, step := range s.Steps {
+		step.abandon(s.UpdatedAt)
+	}
+}

@@ -1,0 +1,93 @@
+package flow
+
+import (
+	"slices"
+	"time"
+
+	"quartet/events"
+)
+
+// finish has the courier deliver what landed and keep what failed, and then ends the run.
+// Nothing is reported as a success before that delivery is.
+func (s *State) finish() events.Data {
+	switch {
+	case s.wrapUp == nil && (s.undelivered() || len(s.unkept()) > 0):
+		return &events.StepRequested{
+			Step: len(s.Steps) + 1, Task: events.TaskDeliver, Role: events.Courier, Resume: s.Resume,
+			Stage: string(events.TaskDeliver), Tree: s.Head, Entry: events.EntryNext,
+		}
+	case s.wrapUp != nil && s.wrapUp.Open():
+		return nil
+	case s.cancelled:
+		return &events.RunFinished{Outcome: events.Cancelled, Stop: cancelledStop}
+	case s.wrapUp != nil && s.wrapUp.stopped():
+		return &events.RunFinished{Outcome: events.FailedEscalated, Stop: s.wrapUp.Stop()}
+	}
+	for _, failure := range []events.Outcome{events.FailedEscalated, events.FailedUnrecoverable} {
+		if i := slices.IndexFunc(s.Issues, func(is *Issue) bool { return is.outcome() == failure }); i >= 0 {
+			return &events.RunFinished{Outcome: failure, Stop: s.Issues[i].Finished.Stop}
+		}
+	}
+	switch {
+	case len(s.Landed) == 0:
+		return &events.RunFinished{Outcome: events.NoChange}
+	case slices.ContainsFunc(s.Issues, func(is *Issue) bool { return len(is.Debt()) > 0 }):
+		return &events.RunFinished{Outcome: events.CompletedWithDebt}
+	default:
+		return &events.RunFinished{Outcome: events.Completed}
+	}
+}
+
+func (s *State) undelivered() bool {
+	return len(s.Landed) > 0 && s.Landed[len(s.Landed)-1].FinishedSeq > s.deliveredAt
+}
+
+// unkept lists the issues that failed with changes which no stash commit holds yet.
+func (s *State) unkept() []*Issue {
+	return slices.DeleteFunc(slices.Clone(s.Issues), func(is *Issue) bool {
+		return !is.failed() || !is.changed() || is.FinishedSeq <= s.deliveredAt
+	})
+}
+
+func (s *State) delivered(step *Step, d events.Delivery) {
+	d.Kept = slices.Concat(s.Delivery.Kept, d.Kept)
+	if d.Branch == "" {
+		s.Delivery.Kept = d.Kept
+	} else {
+		s.Delivery = d
+	}
+	if !step.stopped() {
+		s.deliveredAt = s.Seq
+	}
+}
+
+// Parcel is one finished issue, as the courier needs it.
+type Parcel struct {
+	Issue      events.Issue
+	Base, Tree string
+	Summary    string
+	Evidence   events.Evidence
+	Debt       []events.Debt
+	// Seq and Time are those of the event that finished the issue, so a retry makes the same commit.
+	Seq  int
+	Time time.Time
+}
+
+// Parcels returns the issues that each get a commit, in order, and the failed ones whose work is to be kept.
+func (s *State) Parcels() (landed, failed []Parcel) {
+	for _, is := range s.Landed {
+		landed = append(landed, s.parcel(is))
+	}
+	for _, is := range s.unkept() {
+		failed = append(failed, s.parcel(is))
+	}
+	return landed, failed
+}
+
+func (s *State) parcel(is *Issue) Parcel {
+	p := Parcel{Issue: is.Issue, Base: is.Base, Tree: is.Tree, Summary: s.Summary(is), Debt: is.Debt(), Seq: is.FinishedSeq, Time: is.FinishedAt}
+	if is.Evidence != nil {
+		p.Evidence = *is.Evidence
+	}
+	return p
+}

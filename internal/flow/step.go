@@ -1,0 +1,84 @@
+package flow
+
+import (
+	"time"
+
+	"quartet/events"
+)
+
+// Step is the state of one step.
+type Step struct {
+	events.StepRequested
+	RequestedAt, EndedAt time.Time
+	// Now is the step's tree after its recorded edits.
+	Now string
+	// Transcript holds the step's prompts, replies, tool results and edits, in order.
+	Transcript []events.Data
+	Usage      events.Usage
+	Model      string
+	Note       string
+
+	// Claim is the event that gave the step to Worker. It is 0 while nobody holds the step.
+	Claim  int
+	Worker string
+	// Takeovers counts the claims that fenced another worker.
+	Takeovers int
+	// Losses counts the workers in a row that vanished with nothing recorded.
+	Losses    int
+	NotBefore time.Time
+
+	Finished *events.StepFinished
+	// Abandoned means that a cancel, a resume or the end of its issue closed the step.
+	Abandoned bool
+	Question  *events.QuestionAsked
+
+	// prior is the stage's step before this one.
+	prior  *Step
+	answer *events.QuestionAnswered
+	// resumed means that a person asked for the stopped step to run again.
+	resumed bool
+}
+
+// Open reports whether the step still wants a worker.
+func (s *Step) Open() bool { return s.Finished == nil && !s.Abandoned }
+
+// Report returns what the step produced, which is nothing until it finishes.
+func (s *Step) Report() events.Report {
+	if s.Finished == nil {
+		return events.Report{}
+	}
+	return s.Finished.Report
+}
+
+// Stop returns why the step ended without its report. The reason is empty when it did not.
+func (s *Step) Stop() events.Stop {
+	if s.Finished == nil || s.Finished.Stop == nil {
+		return events.Stop{}
+	}
+	return *s.Finished.Stop
+}
+
+func (s *Step) stopped() bool { return s.Abandoned || s.Stop().Reason != "" }
+
+// interrupted reports whether the step stopped through no fault of its work.
+// The step that follows it carries on with the same attempt, and needs no new prompt.
+func (s *Step) interrupted() bool {
+	reason := s.Stop().Reason
+	atFault := reason.Mechanical() || reason == events.ReasonRefused ||
+		reason == events.ReasonRuleViolation || reason == events.ReasonContractUnmet
+	return s.stopped() && !atFault
+}
+
+// attempt returns the first step of the attempt that this step belongs to.
+func (s *Step) attempt() *Step {
+	if s.Continues != 0 && s.prior.interrupted() {
+		return s.prior.attempt()
+	}
+	return s
+}
+
+func (s *Step) abandon(at time.Time) {
+	if s != nil && s.Open() {
+		s.Abandoned, s.Claim, s.EndedAt = true, 0, at
+	}
+}
