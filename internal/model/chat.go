@@ -1,0 +1,141 @@
+package model
+
+import (
+	"context"
+	"encoding/json"
+	"strings"
+
+	"github.com/sashabaranov/go-openai"
+
+	"quartet/events"
+)
+
+// chatAPI is OpenAI's Chat Completions, as the many compatible servers speak it.
+type chatAPI struct{ *Client }
+
+type chatHead struct {
+	Model               string               `json:"model"`
+	Stream              bool                 `json:"stream"`
+	StreamOptions       openai.StreamOptions `json:"stream_options"`
+	MaxTokens           int                  `json:"max_tokens,omitempty"`
+	MaxCompletionTokens int                  `json:"max_completion_tokens,omitempty"`
+	PromptCacheKey      string               `json:"prompt_cache_key,omitempty"`
+	CacheControl        json.RawMessage      `json:"cache_control,omitempty"`
+	Tools               []chatTool           `json:"tools,omitempty"`
+}
+
+type chatTool struct {
+	Type     openai.ToolType           `json:"type"`
+	Function openai.FunctionDefinition `json:"function"`
+}
+
+// chatMessage has the fields that go-openai's own message drops, and that servers demand back.
+type chatMessage struct {
+	Role             string            `json:"role"`
+	Content          string            `json:"content,omitempty"`
+	ReasoningContent *string           `json:"reasoning_content,omitempty"`
+	Reasoning        string            `json:"reasoning,omitempty"`
+	ReasoningDetails []reasoningDetail `json:"reasoning_details,omitempty"`
+	ExtraContent     json.RawMessage   `json:"extra_content,omitempty"`
+	ToolCalls        []chatCall        `json:"tool_calls,omitempty"`
+	ToolCallID       string            `json:"tool_call_id,omitempty"`
+}
+
+type chatCall struct {
+	openai.ToolCall
+	ExtraContent json.RawMessage `json:"extra_content,omitempty"`
+}
+
+// noSignature is what Gemini takes in place of a signature, on a call that another model made.
+const noSignature = `{"google":{"thought_signature":"skip_thought_signature_validator"}}`
+
+func (a chatAPI) head(o events.Opening, cacheKey string) (any, string) {
+	h := chatHead{Model: a.Model, Stream: true, StreamOptions: openai.StreamOptions{IncludeUsage: true}}
+	// Other servers may refuse a field that they do not know.
+	openAI := strings.Contains(a.Provider.BaseURL, "//api.openai.com/")
+	if openAI {
+		h.PromptCacheKey = cacheKey
+	}
+	if field := a.Provider.MaxTokensField; field == maxCompletionTokens || field == "" && openAI {
+		h.MaxCompletionTokens = a.Provider.MaxOutputTokens
+	} else {
+		h.MaxTokens = a.Provider.MaxOutputTokens
+	}
+	if a.isOpenRouter() && strings.Contains(a.Model, "anthropic/") {
+		h.CacheControl = json.RawMessage(ephemeral)
+	}
+	for _, tool := range o.Tools {
+		function := openai.FunctionDefinition{Name: tool.Name, Description: tool.Description, Parameters: tool.Parameters}
+		h.Tools = append(h.Tools, chatTool{openai.ToolTypeFunction, function})
+	}
+	return h, "messages"
+}
+
+func (chatAPI) system(text string) []any {
+	if blank(text) {
+		return nil
+	}
+	return []any{chatMessage{Role: openai.ChatMessageRoleSystem, Content: text}}
+}
+
+func (chatAPI) user(text string) any {
+	return chatMessage{Role: openai.ChatMessageRoleUser, Content: text}
+}
+
+func (a chatAPI) assistant(text string, calls []events.ToolCall) []any {
+	m := a.turn(text, calls)
+	if len(calls) > 0 && a.is("gemini", "//generativelanguage.googleapis.com/") {
+		m.ToolCalls[0].ExtraContent = json.RawMessage(noSignature)
+	}
+	return []any{m}
+}
+
+func (a chatAPI) turn(text string, calls []events.ToolCall) chatMessage {
+	m := chatMessage{Role: openai.ChatMessageRoleAssistant, Content: text}
+	if a.is("deepseek", "//api.deepseek.com") {
+		m.ReasoningContent = new("") // DeepSeek demands the field, if only an empty one.
+	}
+	for _, call := range calls {
+		function := openai.FunctionCall{Name: call.Name, Arguments: call.Arguments}
+		m.ToolCalls = append(m.ToolCalls, chatCall{ToolCall: openai.ToolCall{ID: call.ID, Type: openai.ToolTypeFunction, Function: function}})
+	}
+	return m
+}
+
+func (chatAPI) results(results []result) (messages []any) {
+	for _, r := range results {
+		messages = append(messages, chatMessage{Role: openai.ChatMessageRoleTool, ToolCallID: r.wireID, Content: r.output})
+	}
+	return messages
+}
+
+// openAI returns a client that sends through the exchange, which replaces the body of the SDK's request.
+func (x *exchange) openAI() *openai.Client {
+	config := openai.DefaultConfig(x.client.key)
+	config.BaseURL, config.HTTPClient = x.client.Provider.BaseURL, x
+	return openai.NewClientWithConfig(config)
+}
+
+func (a chatAPI) stream(ctx context.Context, x *exchange) (draft, error) {
+	stream, err := x.openAI().CreateChatCompletionStream(ctx, openai.ChatCompletionRequest{})
+	if err != nil {
+		return draft{}, err
+	}
+	defer stream.Close()
+	var reply chatReply
+	for err == nil {
+		var data []byte
+		if data, err = stream.RecvRaw(); err == nil {
+			err = reply.add(data)
+		}
+	}
+	// Once the turn has ended, a broken stream can lose nothing but the usage.
+	switch reply.finish {
+	case "", openai.FinishReasonNull, "error", "insufficient_system_resource":
+		return draft{}, errUnfinished(err)
+	case openai.FinishReasonContentFilter:
+		return draft{}, errFiltered()
+	default:
+		return reply.draft(a), nil
+	}
+}

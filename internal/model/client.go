@@ -1,0 +1,105 @@
+package model
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"strings"
+	"time"
+
+	"quartet/events"
+)
+
+// Client is one model at one provider. It is safe for concurrent use.
+type Client struct {
+	// Ref is provider/model, and Model is all that follows the first slash.
+	Ref, Model string
+	// Provider has its defaults filled in.
+	Provider Provider
+
+	name, key string
+	price     *Price
+	opened    bool
+}
+
+// protocol is what differs between the APIs. Each method that returns
+// messages returns elements of the request's message array.
+type protocol interface {
+	// head is the request without its messages, and the key of their array.
+	head(o events.Opening, cacheKey string) (fields any, key string)
+	// system is the messages that come before the first user's.
+	system(text string) []any
+	user(text string) any
+	// assistant writes a turn from its neutral form, with no reasoning.
+	assistant(text string, calls []events.ToolCall) []any
+	results(results []result) []any
+	// stream posts the exchange's request, and reads the reply.
+	stream(ctx context.Context, x *exchange) (draft, error)
+}
+
+// draft is a complete reply, before its calls are sure to have ids.
+type draft struct {
+	events.Reply
+	// native writes the turn as the provider wants it back, given its calls as they stand in a history.
+	native func(calls []events.ToolCall) []any
+}
+
+func (c *Client) protocol() protocol {
+	switch c.Provider.API {
+	case Responses:
+		return responsesAPI{c}
+	case Anthropic:
+		return anthropicAPI{c}
+	default:
+		return chatAPI{c}
+	}
+}
+
+// is reports whether the provider is the named built-in one, or has the given mark in its address.
+func (c *Client) is(name, address string) bool {
+	return c.name == name || strings.Contains(c.Provider.BaseURL, address)
+}
+
+func (c *Client) isOpenRouter() bool { return c.is("openrouter", "//openrouter.ai/") }
+
+func (c *Client) canSend() error {
+	if !c.opened || c.Provider.API == Command {
+		return &fault{kind: rejected, text: c.Ref + " is not open for requests"}
+	}
+	return nil
+}
+
+const pingTimeout = 15 * time.Second
+
+// Ping checks that the provider can be reached and takes the key. It spends no tokens.
+func (c *Client) Ping(ctx context.Context) error {
+	if err := c.canSend(); err != nil {
+		return err
+	}
+	x := newExchange(ctx, c, nil, pingTimeout)
+	defer x.close()
+	if err := x.explain(c.ping(x)); err != nil {
+		return fmt.Errorf("%s: %w", c.Ref, err)
+	}
+	return nil
+}
+
+func (c *Client) ping(x *exchange) error {
+	if c.Provider.API == Anthropic {
+		_, err := anthropicAPI{c}.call(x.ctx, x, http.MethodGet, "v1/models") //nolint:bodyclose // The exchange closes it.
+		return err
+	}
+	path := "/models"
+	if c.isOpenRouter() {
+		path = "/key" // Its list of models is public, so it says nothing of the key.
+	}
+	req, err := http.NewRequestWithContext(x.ctx, http.MethodGet, c.Provider.BaseURL+path, nil)
+	if err != nil {
+		return err
+	}
+	if c.key != "" {
+		req.Header.Set("Authorization", "Bearer "+c.key)
+	}
+	_, err = x.Do(req) //nolint:bodyclose // The exchange closes it.
+	return err
+}

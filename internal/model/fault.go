@@ -1,0 +1,181 @@
+package model
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+type faultKind int
+
+const (
+	transient faultKind = iota
+	busy
+	overflow
+	keyRefused
+	noCredit
+	// rejected means that the same request would fail again.
+	rejected
+)
+
+// fault is a failed model call, sorted by what can be done about it.
+type fault struct {
+	kind   faultKind
+	status int
+	text   string
+	// wait is the delay that the server asked for.
+	wait time.Duration
+}
+
+func (f *fault) Error() string { return f.text }
+
+func errFiltered() error {
+	return &fault{kind: rejected, text: "the provider's content filter stopped the reply; reword the issue, or choose another model"}
+}
+
+// wayOut is the advice that follows a fault's text.
+func (c *Client) wayOut(f *fault) string {
+	switch {
+	case f.kind == keyRefused && c.Provider.APIKeyEnv == "":
+		return fmt.Sprintf(" (no key was sent; set api_key_env for the provider %q)", c.name)
+	case f.kind == keyRefused:
+		return fmt.Sprintf(" (check the key in %s)", c.Provider.APIKeyEnv)
+	case f.kind == noCredit:
+		return " (add credit, or raise the account's limit)"
+	case f.status == http.StatusNotFound:
+		return " (check the model's name, and the provider's base_url and api)"
+	case f.status >= http.StatusMultipleChoices && f.status < http.StatusBadRequest:
+		return " (redirects are not followed; set base_url to the final address)"
+	}
+	return ""
+}
+
+// problem is an error in any server's shape: bare text, or an object that may wrap another.
+type problem struct {
+	Type, Object, Message string
+	Code                  json.RawMessage
+	Error, Response       *problem
+	Choices               []struct{ Error *problem }
+}
+
+func (p *problem) UnmarshalJSON(data []byte) error {
+	type fields problem
+	var list []problem
+	// Each shape is tried, and a field of a surprising type is passed over.
+	switch data[0] {
+	case '"':
+		_ = json.Unmarshal(data, &p.Message)
+	case '{':
+		_ = json.Unmarshal(data, (*fields)(p))
+	case '[': // Gemini wraps its error in a list.
+		if _ = json.Unmarshal(data, &list); len(list) > 0 {
+			*p = list[0]
+		}
+	}
+	return nil
+}
+
+// cause is the innermost error, or nil when the object reports none.
+func (p *problem) cause() *problem {
+	switch {
+	case p.Error != nil && (p.Error.Message != "" || p.Error.Type != "" || p.Error.Code != nil):
+		return p.Error
+	case p.Response != nil:
+		return p.Response.cause()
+	case len(p.Choices) > 0:
+		return p.Choices[0].Error
+	case p.Type == "error" || p.Object == "error":
+		return p
+	}
+	return nil
+}
+
+func reportsError(event []byte) bool {
+	var p problem
+	return bytes.Contains(event, []byte(`"error"`)) && json.Unmarshal(event, &p) == nil && p.cause() != nil
+}
+
+// classify sorts an error answer, or an error inside a 200.
+func classify(status int, header http.Header, body []byte) *fault {
+	var outer problem
+	_ = json.Unmarshal(body, &outer) // A body that is no JSON is quoted as it is.
+	p := cmp.Or(outer.cause(), &outer)
+	f := &fault{status: status, text: fmt.Sprintf("HTTP %d: %s", status, cmp.Or(p.Message, string(body), http.StatusText(status)))}
+	words := string(body)
+	if status == http.StatusOK {
+		// The rest of an event may quote the conversation, whose words must not count.
+		words = fmt.Sprintf("%s %s %s", p.Type, p.Code, p.Message)
+		f.text = "error in the stream: " + cmp.Or(p.Message, words)
+		if code, err := strconv.Atoi(string(p.Code)); err == nil && code >= http.StatusBadRequest && code < 600 {
+			f.status = code
+		}
+	}
+	f.kind = kindOf(f.status, strings.ToLower(words))
+	f.wait = cmp.Or(retryAfter(header), retryDelay(words))
+	return f
+}
+
+// kindOf goes by the wording where the status misleads. Servers say "tokens" and
+// "quota" both of rate limits and of what no wait can mend, so the order matters.
+func kindOf(status int, words string) faultKind {
+	const statusOverloaded = 529
+	says := func(phrases ...string) bool {
+		return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(words, phrase) })
+	}
+	switch {
+	case status == http.StatusPaymentRequired,
+		says("insufficient_quota", "credit balance", "insufficient credits", "insufficient balance", "credits are depleted",
+			"billing_error", "billing_hard_limit", "spend_limit", "specified api usage limits", "key limit exceeded"),
+		says("exceeded your current quota") && !says("resource_exhausted"):
+		return noCredit
+	case status == http.StatusUnauthorized, status == http.StatusForbidden,
+		says("invalid_api_key", "authentication_error", "api key not valid", "api_key_invalid", "valid api key"):
+		return keyRefused
+	case status == http.StatusRequestEntityTooLarge, says("request too large"):
+		return overflow
+	case status == http.StatusTooManyRequests, status == statusOverloaded, says("rate_limit", "rate limit", "overloaded_error"):
+		return busy
+	case says("context_length_exceeded", "exceed_context_size", "context size", "context window", "context length", "context limit",
+		"maximum model length", "maximum prompt length", "prompt is too long", "prompt too long", "input is too long"),
+		says("input token count") && says("exceeds the maximum"):
+		return overflow
+	case status == http.StatusOK && !says("invalid_request_error", "invalid_prompt"),
+		status == http.StatusRequestTimeout, status == http.StatusConflict, status >= http.StatusInternalServerError:
+		return transient
+	}
+	return rejected
+}
+
+// retryAfter reads a date against the server's own clock, so that ours need not agree with it.
+func retryAfter(header http.Header) time.Duration {
+	value := header.Get("Retry-After")
+	date, err := http.ParseTime(value)
+	if err != nil {
+		return max(seconds(value), seconds(header.Get("Retry-After-Ms"))/1000)
+	}
+	if now, err := http.ParseTime(header.Get("Date")); err == nil {
+		return max(0, date.Sub(now))
+	}
+	return max(0, time.Until(date))
+}
+
+// retryDelay reads Gemini's delay, which is in the body: "retryDelay": "34s".
+func retryDelay(body string) time.Duration {
+	_, rest, _ := strings.Cut(body, `"retryDelay"`)
+	value, _, _ := strings.Cut(strings.TrimLeft(rest, `: "`), "s")
+	return seconds(value)
+}
+
+func seconds(text string) time.Duration {
+	const most = 1e9 // Far more would overflow a duration.
+	if n, err := strconv.ParseFloat(text, 64); err == nil && n > 0 {
+		return time.Duration(min(n, most) * float64(time.Second))
+	}
+	return 0
+}

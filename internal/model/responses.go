@@ -1,0 +1,197 @@
+package model
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"github.com/sashabaranov/go-openai"
+
+	"quartet/events"
+)
+
+// responsesAPI is OpenAI's Responses API, used without state: the log is the only copy of a conversation.
+type responsesAPI struct{ *Client }
+
+type responsesHead struct {
+	Model           string                   `json:"model"`
+	Stream          bool                     `json:"stream"`
+	Store           bool                     `json:"store"`
+	Include         []openai.ResponseInclude `json:"include,omitempty"`
+	MaxOutputTokens int                      `json:"max_output_tokens,omitempty"`
+	PromptCacheKey  string                   `json:"prompt_cache_key,omitempty"`
+	Instructions    string                   `json:"instructions,omitempty"`
+	Tools           []responsesTool          `json:"tools,omitempty"`
+}
+
+type responsesTool struct {
+	Type openai.ToolType `json:"type"`
+	events.ToolSpec
+	// Strict is on unless it is sent, and would make every optional argument required.
+	Strict bool `json:"strict"`
+}
+
+// responsesItem is a message or a function call.
+type responsesItem struct {
+	Type      string          `json:"type"`
+	ID        string          `json:"id,omitempty"`
+	Role      string          `json:"role,omitempty"`
+	Content   []responsesPart `json:"content,omitempty"`
+	CallID    string          `json:"call_id,omitempty"`
+	Name      string          `json:"name,omitempty"`
+	Arguments arguments       `json:"arguments,omitempty"`
+}
+
+type responsesPart struct {
+	Type    string `json:"type"`
+	Text    string `json:"text"`
+	Refusal string `json:"refusal,omitempty"`
+}
+
+func (a responsesAPI) head(o events.Opening, cacheKey string) (any, string) {
+	h := responsesHead{Model: a.Model, Stream: true, MaxOutputTokens: a.Provider.MaxOutputTokens, PromptCacheKey: cacheKey, Instructions: o.System}
+	if !strings.HasPrefix(a.Model, "gpt-4") { // Those do not reason, and refuse the field.
+		h.Include = []openai.ResponseInclude{openai.ResponseIncludeReasoningEncryptedContent}
+	}
+	for _, tool := range o.Tools {
+		h.Tools = append(h.Tools, responsesTool{Type: openai.ToolTypeFunction, ToolSpec: tool})
+	}
+	return h, "input"
+}
+
+func (responsesAPI) system(string) []any { return nil }
+
+func (responsesAPI) user(text string) any {
+	return responsesItem{Type: "message", Role: "user", Content: []responsesPart{{Type: "input_text", Text: text}}}
+}
+
+func (responsesAPI) assistant(text string, calls []events.ToolCall) (items []any) {
+	if text != "" {
+		items = append(items, responsesItem{Type: "message", Role: "assistant", Content: []responsesPart{{Type: "output_text", Text: text}}})
+	}
+	for _, call := range calls {
+		items = append(items, functionCall("", call))
+	}
+	return items
+}
+
+func functionCall(itemID string, call events.ToolCall) responsesItem {
+	return responsesItem{Type: "function_call", ID: itemID, CallID: call.ID, Name: call.Name, Arguments: arguments(call.Arguments)}
+}
+
+func (responsesAPI) results(results []result) (items []any) {
+	for _, r := range results {
+		items = append(items, openai.ResponseFunctionCallOutput{Type: "function_call_output", CallID: r.wireID, Output: r.output})
+	}
+	return items
+}
+
+type responsesEvent struct {
+	Type     openai.ResponseStreamEventType
+	Item     json.RawMessage
+	Response struct {
+		Output     []json.RawMessage
+		Incomplete openai.ResponseIncompleteDetails `json:"incomplete_details"`
+		Usage      struct {
+			Input   int64                             `json:"input_tokens"`
+			Output  int64                             `json:"output_tokens"`
+			Details openai.ResponseInputTokensDetails `json:"input_tokens_details"`
+		}
+	}
+}
+
+func (a responsesAPI) stream(ctx context.Context, x *exchange) (draft, error) {
+	stream, err := x.openAI().CreateResponseStream(ctx, openai.CreateResponseRequest{})
+	if err != nil {
+		return draft{}, err
+	}
+	defer stream.Close()
+	var done []json.RawMessage
+	for {
+		data, err := stream.RecvRaw()
+		if err != nil {
+			return draft{}, errUnfinished(err)
+		}
+		var e responsesEvent
+		if err := decodeEvent(data, &e); err != nil {
+			return draft{}, err
+		}
+		switch e.Type {
+		case openai.ResponseStreamEventOutputItemDone:
+			done = append(done, e.Item)
+		case openai.ResponseStreamEventCompleted, openai.ResponseStreamEventIncomplete:
+			// Some servers do not repeat the items at the end.
+			if len(e.Response.Output) == 0 {
+				e.Response.Output = done
+			}
+			return a.draft(e)
+		default:
+		}
+	}
+}
+
+// outputItem is an item as it was understood, and as it came.
+type outputItem struct {
+	responsesItem
+	raw json.RawMessage
+}
+
+func (a responsesAPI) draft(e responsesEvent) (draft, error) {
+	if e.Response.Incomplete.Reason == "content_filter" {
+		return draft{}, errFiltered()
+	}
+	u := e.Response.Usage
+	reply := events.Reply{Truncated: e.Type == openai.ResponseStreamEventIncomplete, Usage: events.Usage{
+		InputTokens: u.Input, OutputTokens: u.Output,
+		CachedTokens: int64(u.Details.CachedTokens), CacheWriteTokens: int64(u.Details.CacheWriteTokens),
+	}}
+	var items []outputItem
+	for _, raw := range e.Response.Output {
+		item := outputItem{raw: raw}
+		if err := decodeEvent(raw, &item.responsesItem); err != nil {
+			return draft{}, err
+		}
+		switch item.Type {
+		case "function_call":
+			reply.Calls = append(reply.Calls, events.ToolCall{ID: item.CallID, Name: item.Name, Arguments: cmp.Or(string(item.Arguments), "{}")})
+		case "message":
+			if blank(item.text()) {
+				continue
+			}
+			reply.Text += item.text()
+		}
+		items = append(items, item)
+	}
+	return draft{reply, func(calls []events.ToolCall) []any { return a.native(items, calls) }}, nil
+}
+
+func (i responsesItem) text() string {
+	var text strings.Builder
+	for _, part := range i.Content {
+		text.WriteString(part.Text + part.Refusal)
+	}
+	return text.String()
+}
+
+func (a responsesAPI) native(items []outputItem, calls []events.ToolCall) (native []any) {
+	// The API refuses reasoning that led to nothing.
+	for _, item := range slices.Backward(items) {
+		if item.Type != "reasoning" {
+			break
+		}
+		items = items[:len(items)-1]
+	}
+	if len(items) == 0 {
+		return a.assistant(noText, nil)
+	}
+	for _, item := range items {
+		if item.Type == "function_call" {
+			native, calls = append(native, functionCall(item.ID, calls[0])), calls[1:]
+		} else {
+			native = append(native, item.raw)
+		}
+	}
+	return native
+}

@@ -1,0 +1,115 @@
+package model
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"time"
+	"unicode/utf8"
+)
+
+// The bounds on one event and on a whole stream. No output limit comes near them.
+const (
+	maxEventBytes  = 16 << 20
+	maxStreamBytes = 256 << 20
+)
+
+// eventReader rewrites a response as the plainest event stream, one line of data for each
+// event, because the SDKs' readers lose errors, stop at long runs of keep-alives, and take
+// a plain JSON answer for an empty stream. An error in the stream becomes the read's error.
+type eventReader struct {
+	x      *exchange
+	header http.Header
+	lines  *bufio.Scanner
+	out    bytes.Buffer
+	// plain collects a response that has not shown itself to be a stream.
+	plain     []byte
+	streaming bool
+}
+
+func newEventReader(x *exchange, header http.Header) *eventReader {
+	lines := bufio.NewScanner(io.LimitReader(x, maxStreamBytes))
+	lines.Buffer(nil, maxEventBytes)
+	return &eventReader{x: x, header: header, lines: lines}
+}
+
+func (r *eventReader) Read(p []byte) (int, error) {
+	if r.out.Len() == 0 {
+		data, err := r.next()
+		if err != nil {
+			return 0, err
+		}
+		if !utf8.Valid(data) {
+			data = bytes.ToValidUTF8(data, []byte("\uFFFD"))
+		}
+		if reportsError(data) {
+			return 0, classify(http.StatusOK, r.header, data)
+		}
+		r.x.lastEvent = time.Now()
+		fmt.Fprintf(&r.out, "data: %s\n\n", data)
+	}
+	return r.out.Read(p)
+}
+
+// next returns the data of the next event that is more than a keep-alive.
+func (r *eventReader) next() ([]byte, error) {
+	ping := false
+	for r.lines.Scan() {
+		line := r.lines.Bytes()
+		field, value, _ := bytes.Cut(line, []byte(":"))
+		value = bytes.TrimSpace(value)
+		switch string(field) {
+		case "":
+			ping = false
+		case "event":
+			ping = string(value) == "ping"
+		case "data":
+			if r.streaming = true; len(value) > 0 && !ping {
+				return value, nil
+			}
+		case "error": // Older llama.cpp servers use a field of their own.
+			return nil, classify(http.StatusOK, r.header, value)
+		default:
+			if !r.streaming && len(r.plain) < maxEventBytes {
+				r.plain = append(r.plain, line...)
+			}
+		}
+	}
+	if err := r.lines.Err(); err != nil {
+		return nil, err
+	}
+	return r.whole()
+}
+
+// whole returns a plain answer as one event.
+func (r *eventReader) whole() ([]byte, error) {
+	plain := bytes.TrimSpace(r.plain)
+	r.plain = nil
+	if r.streaming || len(plain) == 0 {
+		return nil, io.EOF
+	}
+	if !json.Valid(plain) {
+		return nil, &fault{kind: transient, text: "the answer is neither a stream nor JSON (is base_url right?): " + string(plain)}
+	}
+	return plain, nil
+}
+
+// errUnfinished is for a stream that ended, however cleanly, before the turn did.
+func errUnfinished(cause error) error {
+	if cause != nil && !errors.Is(cause, io.EOF) {
+		return cause
+	}
+	return &fault{kind: transient, text: "the stream ended before the reply was complete"}
+}
+
+// decodeEvent reads one event. A line that is no JSON was most likely cut off, so it is worth a retry.
+func decodeEvent(data []byte, v any) error {
+	if err := json.Unmarshal(data, v); err != nil {
+		return &fault{kind: transient, text: "the stream holds a malformed event: " + err.Error()}
+	}
+	return nil
+}

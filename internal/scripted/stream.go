@@ -1,0 +1,99 @@
+package scripted
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"slices"
+	"unicode/utf8"
+)
+
+// turn is a reply with all that the server adds to it.
+type turn struct {
+	Reply
+	model, signature string
+}
+
+func (s *Server) prepare(req Request, reply Reply) turn {
+	t := turn{Reply: reply, model: req.Model, signature: sign(req, reply.Reasoning)}
+	t.Calls = slices.Clone(reply.Calls)
+	written := len(t.Text) + len(t.Reasoning)
+	for i := range t.Calls {
+		call := &t.Calls[i]
+		if call.ID == "" && !t.NoIDs {
+			call.ID = fmt.Sprintf("call_%d", s.calls.Add(1))
+			if t.Reasoning != "" {
+				call.ID += signedSuffix(req)
+			}
+		}
+		if t.Truncated && i == len(t.Calls)-1 {
+			call.Arguments = call.Arguments[:boundary(call.Arguments, len(call.Arguments)/2)]
+		}
+		written += len(call.Name) + len(call.Arguments)
+	}
+	if t.Usage == nil {
+		t.Usage = &Usage{Input: len(req.Body)/4 + 1, Output: written/4 + 1}
+	}
+	return t
+}
+
+// pieces cuts text into a few deltas, between characters.
+func pieces(text string) []string {
+	var parts []string
+	for size := max(16, len(text)/8); text != ""; {
+		end := boundary(text, min(size, len(text)))
+		parts, text = append(parts, text[:end]), text[end:]
+	}
+	return parts
+}
+
+// boundary is the first offset, from at onwards, that is not inside a character.
+func boundary(text string, at int) int {
+	for at < len(text) && !utf8.RuneStart(text[at]) {
+		at++
+	}
+	return at
+}
+
+// event is a server-sent event whose name is repeated in its data.
+func event(name string, data object) string {
+	data["type"] = name
+	return "event: " + name + "\ndata: " + encode(data) + "\n\n"
+}
+
+func play(ctx context.Context, w http.ResponseWriter, fault Fault, content, end []string) {
+	w.Header().Set("Content-Type", "text/event-stream")
+	send := func(events ...string) {
+		for _, e := range events {
+			_, _ = io.WriteString(w, e)
+		}
+		_ = http.NewResponseController(w).Flush()
+	}
+	switch fault {
+	case Cut:
+		send(content...)
+	case Silence:
+		send(content[0])
+		<-ctx.Done()
+	case ErrorEvent:
+		send(content[0], ": keep-alive\n\n", event("error", object{"error": object{"type": "server_error", "message": "The model crashed."}}))
+	case Empty:
+		send("data: {\"choices\":[]}\n\n", "data: [DONE]\n\n")
+	default:
+		send(content...)
+		send(end...)
+	}
+}
+
+// ending picks an API's word for how the turn ended.
+func (t turn) ending(said, called, truncated string) string {
+	switch {
+	case t.Truncated:
+		return truncated
+	case len(t.Calls) > 0:
+		return called
+	default:
+		return said
+	}
+}
