@@ -1,0 +1,44 @@
+package store
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/nats-io/nats-server/v2/server"
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+// SetAlias lets Alias find a blob by another name, which is any text.
+func (s *Store) SetAlias(ctx context.Context, alias, blob string) error {
+	if err := checkToken("blob name", blob); err != nil {
+		return err
+	}
+	if err := s.ensure(ctx, s.blobs); err != nil {
+		return err
+	}
+	err := s.do(ctx, func(ctx context.Context) error {
+		_, err := s.js.Publish(ctx, aliasPrefix+hashToken(alias), []byte(blob), jetstream.WithRetryAttempts(0))
+		return err
+	})
+	if err != nil {
+		return fmt.Errorf("set alias %q: %w", alias, err)
+	}
+	return nil
+}
+
+// Alias returns the blob that an alias was last set to. It returns ErrNotFound
+// when the alias is unknown, and also when its blob is gone.
+func (s *Store) Alias(ctx context.Context, alias string) (blob string, err error) {
+	if err := s.ensure(ctx, s.blobs); err != nil {
+		return "", err
+	}
+	msg, err := s.ask(ctx, BlobStream, server.JSApiMsgGetRequest{LastFor: aliasPrefix + hashToken(alias)})
+	if err == nil {
+		blob = string(msg.Data)
+		_, err = s.chunk(ctx, blob, 0)
+	}
+	if err != nil {
+		return "", fmt.Errorf("alias %q: %w", alias, err)
+	}
+	return blob, nil
+}

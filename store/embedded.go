@@ -1,0 +1,186 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/gofrs/flock"
+	"github.com/nats-io/nats.go"
+	"golang.org/x/sys/unix"
+)
+
+// The files beside the server's own in the directory.
+const (
+	lockFile  = "lock"
+	tokenFile = "token"
+	hostFile  = "host"
+)
+
+const (
+	// hostTimeout is how long the holder of the lock may take to answer. It may have to recover a large store first.
+	hostTimeout = 10 * time.Second
+	// redial is the pause between two looks for a host.
+	redial = 5 * time.Millisecond
+)
+
+// errNoHost means that the lock is held by a process that is still starting, or already stopping.
+var errNoHost = errors.New("the process that holds the lock does not answer")
+
+// embedded is one process's way to the server of a directory. The server has no
+// lock of its own, and two on one directory lose writes. So whoever holds the
+// lock file hosts, and everybody else connects to the host.
+type embedded struct {
+	dir  string
+	lock *flock.Flock
+
+	mu     sync.Mutex
+	host   *host // nil while another process hosts
+	closed bool
+}
+
+func (s *Store) connectEmbedded(ctx context.Context, dir string) (err error) {
+	if s.embedded, err = newEmbedded(dir); err != nil {
+		return fmt.Errorf("prepare the store's directory: %w", err)
+	}
+	s.place = s.embedded.dir
+	options := append(s.link.options(),
+		nats.InProcessServer(s.embedded),
+		nats.TokenHandler(func() string { return readToken(s.embedded.dir) }),
+		nats.Timeout(hostTimeout),
+		nats.CustomReconnectDelay(func(attempts int) time.Duration {
+			return min(time.Duration(attempts)*redial, time.Second)
+		}),
+	)
+	for {
+		s.nc, err = nats.Connect("", options...)
+		switch {
+		case err == nil:
+			return nil
+		case os.IsTimeout(err):
+			return fmt.Errorf("the store in %s is held by %s, which does not answer; resume or end that process", s.place, s.embedded.hostName())
+		case !hostChanging(err) || pause(ctx, redial) != nil:
+			return fmt.Errorf("open the store in %s: %w", s.place, err)
+		}
+	}
+}
+
+func newEmbedded(dir string) (*embedded, error) {
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return nil, err
+	}
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, err
+	}
+	if err := os.Chmod(dir, 0o700); err != nil {
+		return nil, err
+	}
+	return &embedded{dir: dir, lock: flock.New(filepath.Join(dir, lockFile))}, nil
+}
+
+func hostChanging(err error) bool { return errors.Is(err, errNoHost) || connectionLost(err) }
+
+// InProcessConn connects to the host, and becomes the host if there is none.
+// The client calls it for every reconnect, which is all that a hand-over takes.
+func (e *embedded) InProcessConn() (net.Conn, error) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.closed {
+		return nil, ErrClosed
+	}
+	if e.host == nil {
+		locked, err := e.lock.TryLock()
+		if err != nil {
+			return nil, err
+		}
+		if !locked {
+			return e.dialHost()
+		}
+		if e.host, err = startHost(e.dir); err != nil {
+			return nil, errors.Join(err, e.lock.Unlock())
+		}
+	}
+	return e.host.server.InProcessConn()
+}
+
+func (e *embedded) dialHost() (net.Conn, error) {
+	addr, _, err := readHost(e.dir)
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", errNoHost, err)
+	}
+	conn, err := net.DialTimeout("tcp", addr, hostTimeout)
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", errNoHost, err)
+	}
+	return conn, nil
+}
+
+// dial is InProcessConn for a caller that does not try again by itself.
+func (e *embedded) dial() (net.Conn, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), hostTimeout)
+	defer cancel()
+	for {
+		conn, err := e.InProcessConn()
+		if !hostChanging(err) || pause(ctx, redial) != nil {
+			return conn, err
+		}
+	}
+}
+
+func (e *embedded) hostName() string {
+	switch _, pid, err := readHost(e.dir); {
+	case err != nil:
+		return "another process"
+	case pid == os.Getpid():
+		return "this process"
+	default:
+		return fmt.Sprintf("process %d", pid)
+	}
+}
+
+// diskFull explains a server that has gone quiet: it turns JetStream off when a write finds no space.
+func (e *embedded) diskFull() bool {
+	var fs unix.Statfs_t
+	return unix.Statfs(e.dir, &fs) == nil && fs.Blocks > 0 && fs.Bavail*uint64(fs.Bsize) < maxBody
+}
+
+func (e *embedded) close() error {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.closed = true
+	if e.host == nil {
+		return nil
+	}
+	e.host.stop()
+	e.host = nil
+	return e.lock.Unlock()
+}
+
+// TokenFile returns the path of the file that holds the embedded server's token, or "" with an outside server.
+func (s *Store) TokenFile() string {
+	if s.embedded == nil {
+		return ""
+	}
+	return filepath.Join(s.embedded.dir, tokenFile)
+}
+
+// Listen offers the embedded server at a TCP address, whichever process hosts it.
+// Clients need the token in TokenFile. The listener ends with the Store at the latest.
+func (s *Store) Listen(addr string) (*Listener, error) {
+	if s.embedded == nil {
+		return nil, fmt.Errorf("cannot listen on %s: the store is on an outside server, so point clients at %s", addr, s.place)
+	}
+	socket, err := net.Listen("tcp", addr)
+	if err != nil {
+		return nil, fmt.Errorf("offer NATS: %w", err)
+	}
+	l := forward(socket, s.embedded.dial)
+	s.onClose(func() { _ = l.Close() })
+	return l, nil
+}

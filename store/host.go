@@ -1,0 +1,116 @@
+package store
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+
+	"github.com/nats-io/nats-server/v2/server"
+)
+
+// host is the embedded server, in the process that holds the directory's lock.
+type host struct {
+	server *server.Server
+	guests *Listener
+}
+
+func startHost(dir string) (*host, error) {
+	token, err := ensureToken(dir)
+	if err != nil {
+		return nil, err
+	}
+	// Guests queue on the socket while the server recovers its streams.
+	socket, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return nil, err
+	}
+	err = replaceFile(filepath.Join(dir, hostFile), fmt.Sprintln(socket.Addr(), os.Getpid()))
+	if err != nil {
+		return nil, errors.Join(err, socket.Close())
+	}
+	ns, err := startServer(dir, token)
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("start the embedded NATS server: %w", err), socket.Close())
+	}
+	return &host{server: ns, guests: forward(socket, ns.InProcessConn)}, nil
+}
+
+func startServer(dir, token string) (*server.Server, error) {
+	ns, err := server.NewServer(&server.Options{
+		ServerName:    "quartet",
+		DontListen:    true,
+		NoSigs:        true,
+		Authorization: token,
+		JetStream:     true,
+		StoreDir:      dir,
+		// By default the server acknowledges first, and syncs up to two minutes later.
+		SyncAlways: true,
+	})
+	if err != nil {
+		return nil, err
+	}
+	var log fatalLog
+	ns.SetLogger(&log, false, false)
+	ns.Start()
+	if cause := log.cause.Load(); cause != nil {
+		ns.Shutdown()
+		return nil, errors.New(*cause)
+	}
+	return ns, nil
+}
+
+// stop cuts the guests off first, because a server that is shutting down
+// answers "not found" for messages that it has.
+func (h *host) stop() {
+	_ = h.guests.Close()
+	h.server.Shutdown()
+	h.server.WaitForShutdown()
+}
+
+func readHost(dir string) (addr string, pid int, err error) {
+	text, err := os.ReadFile(filepath.Join(dir, hostFile))
+	if err != nil {
+		return "", 0, err
+	}
+	_, err = fmt.Sscan(string(text), &addr, &pid)
+	return addr, pid, err
+}
+
+// readToken returns "" when there is no token, which no host accepts.
+func readToken(dir string) string {
+	text, _ := os.ReadFile(filepath.Join(dir, tokenFile))
+	return strings.TrimSpace(string(text))
+}
+
+// ensureToken keeps the token from host to host, so that outside workers stay connected.
+func ensureToken(dir string) (string, error) {
+	path := filepath.Join(dir, tokenFile)
+	if token := readToken(dir); token != "" {
+		return token, os.Chmod(path, 0o600)
+	}
+	token := rand.Text()
+	return token, replaceFile(path, token+"\n")
+}
+
+// replaceFile never shows a reader half a file. It does not sync: the next host writes again what a crash lost.
+func replaceFile(path, text string) error {
+	if err := os.WriteFile(path+".new", []byte(text), 0o600); err != nil {
+		return err
+	}
+	return os.Rename(path+".new", path)
+}
+
+// fatalLog keeps the reason why the server could not start, which Start only logs.
+type fatalLog struct{ cause atomic.Pointer[string] }
+
+func (l *fatalLog) Fatalf(format string, v ...any) { l.cause.Store(new(fmt.Sprintf(format, v...))) }
+func (*fatalLog) Errorf(string, ...any)            {}
+func (*fatalLog) Warnf(string, ...any)             {}
+func (*fatalLog) Noticef(string, ...any)           {}
+func (*fatalLog) Debugf(string, ...any)            {}
+func (*fatalLog) Tracef(string, ...any)            {}

@@ -1,0 +1,69 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/nats-io/nats.go"
+)
+
+// link follows what the client reports only through callbacks.
+type link struct {
+	mu       sync.Mutex
+	current  context.Context
+	drop     context.CancelFunc
+	denial   error
+	deniedAt time.Time
+}
+
+func newLink() *link {
+	l := &link{}
+	l.current, l.drop = context.WithCancel(context.Background())
+	return l
+}
+
+func (l *link) options() []nats.Option {
+	return []nats.Option{
+		nats.Name("quartet"),
+		nats.MaxReconnects(-1),
+		// A pull for one job gets few messages, and the default costs half a megabyte for each pull.
+		nats.SyncQueueLen(64),
+		nats.DisconnectErrHandler(l.disconnected),
+		nats.ErrorHandler(l.failed),
+	}
+}
+
+// session returns a context that ends at the next disconnect.
+// No reply to an earlier request comes after that, so nobody should wait for one.
+func (l *link) session() context.Context {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.current
+}
+
+func (l *link) disconnected(*nats.Conn, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.drop()
+	l.current, l.drop = context.WithCancel(context.Background())
+}
+
+func (l *link) failed(_ *nats.Conn, _ *nats.Subscription, err error) {
+	if errors.Is(err, nats.ErrPermissionViolation) {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		l.denial, l.deniedAt = err, time.Now()
+	}
+}
+
+// deniedSince returns a recent permission error. The request that caused it only times out.
+func (l *link) deniedSince(t time.Time) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.deniedAt.Before(t) {
+		return nil
+	}
+	return l.denial
+}

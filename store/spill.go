@@ -1,0 +1,62 @@
+package store
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+
+	"quartet/events"
+)
+
+// spilled stands in the log for an event that is too large for a message.
+// It keeps the envelope, for outside readers, and names the blob that has the whole event.
+type spilled struct {
+	Blob string `json:"blob"`
+	events.Event
+}
+
+const spilledPrefix = `{"blob":`
+
+func (s *Store) pack(ctx context.Context, e events.Event) ([]byte, error) {
+	body, err := e.Encode()
+	if err != nil || len(body) <= maxBody {
+		return body, err
+	}
+	name, err := s.PutBlob(ctx, bytes.NewReader(body))
+	e.Data = nil
+	return encode(spilled{Blob: name, Event: e}), err
+}
+
+func isSpilled(body []byte) bool { return bytes.HasPrefix(body, []byte(spilledPrefix)) }
+
+func (s *Store) unpack(ctx context.Context, body []byte) (events.Event, error) {
+	if !isSpilled(body) {
+		return decode(body)
+	}
+	var stub struct {
+		Blob string `json:"blob"`
+	}
+	if err := json.Unmarshal(body, &stub); err != nil {
+		return events.Event{}, fmt.Errorf("%w: %w", ErrDamaged, err)
+	}
+	blob, err := s.GetBlob(ctx, stub.Blob)
+	if err != nil {
+		return events.Event{}, err
+	}
+	defer blob.Close()
+	if body, err = io.ReadAll(blob); err != nil {
+		return events.Event{}, err
+	}
+	return decode(body)
+}
+
+func decode(body []byte) (events.Event, error) {
+	e, err := events.Decode(body)
+	if _, newer := errors.AsType[*events.NewerFormatError](err); err != nil && !newer {
+		err = fmt.Errorf("%w: %w", ErrDamaged, err)
+	}
+	return e, err
+}
