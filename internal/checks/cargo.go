@@ -26,7 +26,7 @@ var (
 	cargoStart  = pattern(`^running \d+ tests?$`)
 	cargoResult = pattern(`^test (.+?) \.\.\. (ok|FAILED|ignored)(?:,.*)?$`)
 	cargoOutput = pattern(`^---- (.+) stdout ----$`)
-	cargoTotals = pattern(`^test result: \w+\. (\d+) passed`)
+	cargoTotals = pattern(`^test result: \w+\. (\d+ passed; \d+ failed)`)
 	// cargoSuffix matches the parts of a name that change while the test stays the same.
 	cargoSuffix = pattern(` \(line \d+\)| - should panic$| - compile(?: fail)?$`)
 )
@@ -60,7 +60,7 @@ func (p *cargo) binaryLine(text string) {
 	} else if m := match(cargoTotals, text, "test result: "); m != nil {
 		p.settle()
 		// With --quiet, a passed test is only a dot.
-		p.tests.unlisted = p.tests.unlisted || p.suite == "" && m[1] != "0"
+		p.tests.unlisted = p.tests.unlisted || p.suite == "" && m[1] != "0 passed; 0 failed"
 		p.listing, p.failures = false, nil
 	} else if !strings.HasPrefix(text, "note: run with `RUST_BACKTRACE") {
 		p.message.add(text)

@@ -1,7 +1,6 @@
 package checks
 
 import (
-	"strconv"
 	"strings"
 
 	"quartet/events"
@@ -16,6 +15,7 @@ type unittest struct {
 	places map[string]int
 	// open is the place of the test whose verdict is still to come.
 	open     []int
+	verbose  bool
 	ruled    bool
 	explains []int
 	message  excerpt
@@ -50,7 +50,7 @@ func (p *unittest) line(text string) {
 
 func (p *unittest) progress(text string) {
 	if m := match(unitStart, text, " ("); m != nil {
-		p.open = p.place(m[1], m[2])
+		p.open, p.verbose = p.place(m[1], m[2]), true
 	}
 	for _, place := range p.open {
 		if unitSkipped().MatchString(text) {
@@ -100,8 +100,8 @@ func (p *unittest) settle() {
 
 func (p *unittest) finish(count string) {
 	p.settle()
-	ran, _ := strconv.Atoi(count)
-	p.found.unlisted = p.found.unlisted || ran > len(p.found.tests)
+	// Without -v, a passed test is only a dot.
+	p.found.unlisted = p.found.unlisted || count != "0" && !p.verbose
 	p.tests.merge(&p.found)
 	*p = unittest{tests: p.tests}
 }

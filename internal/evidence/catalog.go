@@ -1,0 +1,87 @@
+package evidence
+
+import (
+	"slices"
+	"strings"
+
+	"quartet/events"
+	"quartet/internal/checks"
+)
+
+// absent is the status of a test that a run does not list.
+const absent events.TestStatus = ""
+
+// roster is one run of a check, by test.
+type roster struct {
+	events.CheckResult
+	byName map[string]*entry
+	// complete is set when the run lists tests, and all of them.
+	complete bool
+	// ran counts the tests that passed or failed.
+	ran int
+}
+
+// entry stands for all the tests of one name, and has the worst status among them.
+type entry struct {
+	status events.TestStatus
+	ran    int
+}
+
+func catalog(r events.CheckResult) roster {
+	worst := []events.TestStatus{absent, events.TestSkipped, events.TestPassed, events.TestFailed}
+	c := roster{CheckResult: r, byName: map[string]*entry{}, complete: slices.ContainsFunc(r.Tests, checks.IsTest)}
+	for _, t := range r.Tests {
+		e := c.entry(t)
+		c.byName[key(t)] = e
+		if slices.Index(worst, t.Status) > slices.Index(worst, e.status) {
+			e.status = t.Status
+		}
+		if checks.IsTest(t) && t.Status != events.TestSkipped {
+			e.ran++
+			c.ran++
+		}
+		c.complete = c.complete && t.Name != checks.Unlisted
+	}
+	return c
+}
+
+func key(t events.TestResult) string {
+	name := checks.FullName(t)
+	if strings.ContainsAny(name, "/[") {
+		// The name of a case may hold a temporary path or an address.
+		return stable(name)
+	}
+	return name
+}
+
+func (c roster) entry(t events.TestResult) *entry {
+	if e := c.byName[key(t)]; e != nil {
+		return e
+	}
+	return &entry{}
+}
+
+func (c roster) status(t events.TestResult) events.TestStatus { return c.entry(t).status }
+
+// tests returns the real tests that ran and are wanted.
+func (c roster) tests(wanted func(events.TestResult) bool) []events.TestResult {
+	return keep(c.Tests, func(t events.TestResult) bool { return checks.IsTest(t) && t.Status != events.TestSkipped && wanted(t) })
+}
+
+// broken reports whether a suite did not build or load, or crashed.
+func (c roster) broken() bool {
+	return slices.ContainsFunc(c.Tests, func(t events.TestResult) bool { return t.Name == checks.Broken })
+}
+
+// lost returns the tests that ran here, and are gone or skipped in a later run.
+func (c roster) lost(later roster) []events.TestResult {
+	return c.tests(func(t events.TestResult) bool {
+		return later.entry(t).ran < c.entry(t).ran && (later.complete || later.status(t) == events.TestSkipped)
+	})
+}
+
+// parent returns the test that t is a subtest of, or t itself.
+func parent(t events.TestResult) events.TestResult {
+	t.Name, _, _ = strings.Cut(t.Name, "/")
+	return t
+}
