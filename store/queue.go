@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
+	"sync"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -22,13 +24,32 @@ type Queue struct {
 	pool  events.Pool
 	role  events.Role
 	lease time.Duration
-	// turn is held during a pull, so a queue has one request waiting however many goroutines call Next.
-	turn chan struct{}
-	// consumer is "" until it is known to exist. Like failingSince, it belongs to whoever holds turn.
-	consumer     string
-	failingSince time.Time
 	// ledger is nil in the shared pool.
 	ledger *ledger
+
+	mu sync.Mutex
+	// waiters are the calls of Next, oldest first. One goroutine pulls for them all,
+	// so a queue has one request at the server however many slots are free.
+	waiters []chan handout
+	serving bool
+	puller  sync.WaitGroup
+
+	// These belong to the puller. consumer is "" until it is known to exist.
+	consumer     string
+	failingSince time.Time
+}
+
+// handout is what one call of Next gets.
+type handout struct {
+	job *Job
+	err error
+}
+
+// decline gives back a job that nobody waits for any more.
+func (h handout) decline() {
+	if h.job != nil {
+		_ = h.job.Retry(0)
+	}
 }
 
 // Jobs returns a queue. A job that gets no sign of life for the lease is handed out again.
@@ -36,7 +57,7 @@ type Queue struct {
 // All queues of a role in the shared pool draw on one durable consumer. In a foreground
 // pool, each Queue hands out every job of the run from its start, whatever others did.
 func (s *Store) Jobs(pool events.Pool, role events.Role, lease time.Duration) *Queue {
-	q := &Queue{store: s, pool: pool, role: role, lease: lease, turn: make(chan struct{}, 1)}
+	q := &Queue{store: s, pool: pool, role: role, lease: lease}
 	if pool != events.SharedPool {
 		q.ledger = &ledger{entries: map[uint64]ledgerEntry{}}
 	}
@@ -56,50 +77,81 @@ func (q *Queue) Next(ctx context.Context) (*Job, error) {
 	if q.lease <= 0 {
 		return nil, fmt.Errorf("the lease must be positive, not %s", q.lease)
 	}
-	for ctx.Err() == nil {
-		job, err := q.take(ctx)
-		if job != nil {
-			return job, nil
-		}
-		if err != nil && !errors.Is(err, ErrUnavailable) {
-			return nil, fmt.Errorf("wait for a %s job: %w", q.role, err)
-		}
+	if err := ctx.Err(); err != nil {
+		return nil, err
 	}
-	return nil, ctx.Err()
+	waiter := q.join()
+	select {
+	case h := <-waiter:
+		return h.job, h.err
+	case <-ctx.Done():
+		if !q.leave(waiter) {
+			(<-waiter).decline()
+		}
+		return nil, ctx.Err()
+	}
 }
 
-// take makes one pull. The server cannot be told to forget a pull, and would lease a job to
-// one that nobody listens to. So the pull outlives ctx, and gives back what comes too late.
-func (q *Queue) take(ctx context.Context) (*Job, error) {
-	select {
-	case q.turn <- struct{}{}:
-	case <-q.store.open.Done():
-		return nil, ErrClosed
-	case <-ctx.Done():
-		return nil, nil
+func (q *Queue) join() chan handout {
+	waiter := make(chan handout, 1)
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if q.store.open.Err() != nil {
+		waiter <- handout{err: ErrClosed}
+		return waiter
 	}
-	type result struct {
-		job *Job
-		err error
+	q.waiters = append(q.waiters, waiter)
+	if !q.serving {
+		q.serving = true
+		q.puller.Go(q.serve)
 	}
-	taken := make(chan result)
-	go func() {
-		defer func() { <-q.turn }()
+	return waiter
+}
+
+// leave reports false when the waiter has been served.
+func (q *Queue) leave(waiter chan handout) bool {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	i := slices.Index(q.waiters, waiter)
+	if i >= 0 {
+		q.waiters = slices.Delete(q.waiters, i, i+1)
+	}
+	return i >= 0
+}
+
+// serve pulls for as long as somebody waits. The server cannot be told to forget a pull, and might
+// lease a job to one that nobody listens to. So a pull outlives its waiter, and serves the next one.
+func (q *Queue) serve() {
+	for q.wanted() {
 		job, err := q.pullJob()
-		select {
-		case taken <- result{job, err}:
-		case <-ctx.Done():
-			if job != nil {
-				_ = job.Retry(0)
-			}
+		if job == nil && (err == nil || errors.Is(err, ErrUnavailable)) {
+			continue
 		}
-	}()
-	select {
-	case r := <-taken:
-		return r.job, r.err
-	case <-ctx.Done():
-		return nil, nil
+		if err != nil {
+			err = fmt.Errorf("wait for a %s job: %w", q.role, err)
+		}
+		if h := (handout{job, err}); !q.hand(h) {
+			h.decline()
+		}
 	}
+}
+
+func (q *Queue) wanted() bool {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.serving = len(q.waiters) > 0
+	return q.serving
+}
+
+func (q *Queue) hand(h handout) bool {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if len(q.waiters) == 0 {
+		return false
+	}
+	q.waiters[0] <- h
+	q.waiters = q.waiters[1:]
+	return true
 }
 
 // pullJob returns no job and no error when the pull brought nothing to do.
@@ -143,11 +195,13 @@ func (q *Queue) admit(msg *nats.Msg) (*Job, error) {
 	return job, nil
 }
 
-// close waits for the pull to end, as it does when the store closes.
+// close runs once the store is shut, which ends the pull and lets no new puller start.
 func (q *Queue) close() {
-	select {
-	case q.turn <- struct{}{}:
-		q.dropConsumer()
-	case <-time.After(2 * briefly):
+	q.mu.Lock()
+	started := q.serving
+	q.mu.Unlock()
+	if started {
+		q.puller.Wait()
 	}
+	q.dropConsumer()
 }

@@ -1,0 +1,68 @@
+package store_test
+
+import (
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"quartet/events"
+	"quartet/internal/natstest"
+	"quartet/store"
+)
+
+// typical makes an event of about 300 bytes.
+var typical = &events.ToolReturned{Step: 1, Call: "call_1", Tool: "shell", Output: strings.Repeat("ok ", 20)}
+
+func BenchmarkOpen(b *testing.B) {
+	for name, dirOf := range map[string]func(i int) string{"new": strconv.Itoa, "existing": func(int) string { return "same" }} {
+		b.Run(name, func(b *testing.B) {
+			root := b.TempDir()
+			for i := 0; b.Loop(); i++ {
+				s, err := store.Open(b.Context(), store.Options{Dir: filepath.Join(root, dirOf(i))})
+				require.NoError(b, err)
+				require.NoError(b, s.Close())
+			}
+		})
+	}
+}
+
+func BenchmarkAppend(b *testing.B) {
+	s, run := natstest.Store(b), events.NewID()
+	var at store.Cursor
+	for b.Loop() {
+		var err error
+		_, at, err = s.Append(b.Context(), at, events.New(run, typical), events.SharedPool)
+		require.NoError(b, err)
+	}
+}
+
+// BenchmarkHop is one role's request reaching another: append, take, acknowledge.
+func BenchmarkHop(b *testing.B) {
+	s, run := natstest.Store(b), events.NewID()
+	q := s.Jobs(events.SharedPool, events.Coder, forever)
+	var at store.Cursor
+	for b.Loop() {
+		var err error
+		_, at, err = s.Append(b.Context(), at, events.New(run, request(1)), events.SharedPool)
+		require.NoError(b, err)
+		job, err := q.Next(b.Context())
+		require.NoError(b, err)
+		require.NoError(b, job.Ack())
+	}
+}
+
+func BenchmarkReplay(b *testing.B) {
+	for _, length := range []int{1, 100, 100_000} {
+		b.Run(strconv.Itoa(length), func(b *testing.B) {
+			s := natstest.Store(b)
+			run := plantRun(b, behind(b, s), length, typical)
+			for b.Loop() {
+				require.NoError(b, s.Read(b.Context(), run, store.Cursor{}, ignore))
+			}
+			b.ReportMetric(float64(length*b.N)/b.Elapsed().Seconds(), "events/s")
+		})
+	}
+}
