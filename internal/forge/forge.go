@@ -1,0 +1,179 @@
+// Package forge owns all talk with GitHub, Gitea and Forgejo: which host an
+// address belongs to, where a token may go, and the few operations that lead
+// from an issue to a pull request.
+//
+// Every operation is one attempt, and is safe to repeat after any failure;
+// RetryAt says whether and when. Text that is read has lost its hidden content.
+// Text that is written goes out as given, so whatever a model wrote must pass
+// through package untrusted first.
+package forge
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+const gitHubCom = "github.com"
+
+// ErrUnknownHost means that an address is on no known forge. A local path is on none.
+var ErrUnknownHost = errors.New("not on a known forge")
+
+// Forges is the set of known forges. Share one, since it remembers rate limits
+// and cached answers. It is safe for concurrent use.
+type Forges struct {
+	hosts []*host
+}
+
+// New returns the operator's forges, and github.com. It uses no network.
+func New(settings map[string]Settings, getenv func(string) string) (*Forges, error) {
+	all := map[string]Settings{gitHubCom: {Kind: GitHub, TokenEnv: gitHubVariable(settings, getenv)}}
+	for name, s := range settings {
+		if err := s.Validate(name); err != nil {
+			return nil, fmt.Errorf("forges: %s: %w", name, err)
+		}
+		all[strings.ToLower(name)] = s
+	}
+	f := &Forges{}
+	for _, name := range slices.Sorted(maps.Keys(all)) {
+		h, err := newHost(name, all[name], getenv)
+		if err != nil {
+			return nil, err
+		}
+		f.hosts = append(f.hosts, h)
+	}
+	return f, nil
+}
+
+// gitHubVariable picks the variable that holds a token for github.com, if one does.
+// The usual names may hold another forge's token: by the operator's settings, or in that forge's CI.
+func gitHubVariable(settings map[string]Settings, getenv func(string) string) string {
+	if server := getenv("GITHUB_SERVER_URL"); server != "" && server != "https://"+gitHubCom {
+		return ""
+	}
+	taken := map[string]bool{"": true}
+	for _, s := range settings {
+		taken[getenv(s.TokenEnv)] = true
+	}
+	for _, name := range []string{"GITHUB_TOKEN", "GH_TOKEN"} {
+		if !taken[getenv(name)] {
+			return name
+		}
+	}
+	return ""
+}
+
+// Secrets returns every token, for the redactor.
+func (f *Forges) Secrets() []string {
+	var tokens []string
+	for _, h := range f.hosts {
+		if h.token != "" {
+			tokens = append(tokens, h.token)
+		}
+	}
+	return tokens
+}
+
+// Credential returns what git must send to a remote, and nothing for one that is
+// not on a forge's own scheme, host, port and sub-path.
+func (f *Forges) Credential(remote string) (user, token string) {
+	u, err := url.Parse(remote)
+	if err != nil || slices.Contains(strings.Split(u.Path, "/"), "..") {
+		return "", ""
+	}
+	for _, h := range f.hosts {
+		if h.token != "" && sameOrigin(u, h.web) && strings.HasPrefix(u.Path, h.web.Path+"/") {
+			// GitHub wants this name with an app's token; otherwise any name will do.
+			return "x-access-token", h.token
+		}
+	}
+	return "", ""
+}
+
+// Repo finds the repository at an http, https, ssh or scp-style address.
+func (f *Forges) Repo(location string) (*Repo, error) {
+	h, path, err := f.locate(location)
+	if err != nil {
+		return nil, err
+	}
+	if len(path) != 2 {
+		return nil, fmt.Errorf("the address of a repository looks like %s/OWNER/NAME", h.web)
+	}
+	return newRepo(h, path[0], strings.TrimSuffix(path[1], ".git"))
+}
+
+// Issue finds the repository and the number of the issue at a web address.
+func (f *Forges) Issue(address string) (*Repo, int, error) {
+	h, path, err := f.locate(address)
+	if err != nil {
+		return nil, 0, err
+	}
+	if len(path) == 4 && path[2] == "issues" {
+		if number, err := strconv.Atoi(path[3]); err == nil && number > 0 {
+			repo, err := newRepo(h, path[0], path[1])
+			return repo, number, err
+		}
+	}
+	return nil, 0, fmt.Errorf("the address of an issue looks like %s/OWNER/NAME/issues/NUMBER", h.web)
+}
+
+// locate returns the forge that an address is on, and the path below the forge's root.
+// Its errors name only the host, since an address may hold a password.
+func (f *Forges) locate(address string) (*host, []string, error) {
+	u, err := url.Parse(withScheme(strings.TrimSpace(address)))
+	if err != nil || u.Host == "" {
+		return nil, nil, fmt.Errorf("the address names no host, so it is %w", ErrUnknownHost)
+	}
+	hosts := slices.DeleteFunc(slices.Clone(f.hosts), func(h *host) bool { return !h.serves(u) })
+	if len(hosts) == 0 {
+		return nil, nil, fmt.Errorf("%s is %w; add it under `forges` in the operator's settings, with its kind and token_env", u.Host, ErrUnknownHost)
+	}
+	if len(hosts) > 1 {
+		return nil, nil, fmt.Errorf("several forges are on %s; use the repository's web address", u.Hostname())
+	}
+	h, path := hosts[0], u.Path
+	if !isSSH(u) {
+		var below bool
+		if path, below = strings.CutPrefix(path, h.web.Path+"/"); !below {
+			path = ""
+		}
+	}
+	return h, strings.Split(strings.Trim(path, "/"), "/"), nil
+}
+
+// withScheme rewrites git's scp form, which has a colon before any slash, as a URL.
+func withScheme(address string) string {
+	host, path, found := strings.Cut(address, ":")
+	if !found || strings.Contains(host, "/") || strings.HasPrefix(path, "//") {
+		return address
+	}
+	return "ssh://" + host + "/" + path
+}
+
+func isSSH(u *url.URL) bool { return u.Scheme == "ssh" || u.Scheme == "git+ssh" }
+
+func (h *host) serves(u *url.URL) bool {
+	name := strings.ToLower(u.Hostname())
+	switch {
+	case name == "www."+gitHubCom || name == "ssh."+gitHubCom:
+		return h.web.Host == gitHubCom
+	case isSSH(u):
+		// SSH has a port of its own.
+		return name == h.web.Hostname()
+	default:
+		return (u.Scheme == "https" || u.Scheme == "http") && authority(u) == h.web.Host
+	}
+}
+
+// tokenAdvice says where the host's token comes from.
+func (h *host) tokenAdvice() string {
+	if h.token != "" {
+		return "check that the token in " + h.settings.TokenEnv + " is valid and has access"
+	}
+	return "no token was sent; set " + cmp.Or(h.settings.TokenEnv, "GITHUB_TOKEN, or a token_env for github.com under `forges`")
+}
