@@ -1,0 +1,45 @@
+package sandbox
+
+import (
+	"context"
+	"io"
+	"os/exec"
+	"sync"
+	"time"
+)
+
+// Command is a program to run in the workspace, with no terminal.
+type Command struct {
+	Args []string
+	// Env holds NAME=value entries that add to the box's environment, or replace parts of it.
+	Env []string
+	// Stdin is /dev/null when nil.
+	Stdin io.Reader
+	// A nil Stdout discards. A nil Stderr shares Stdout's pipe, which keeps the two in order.
+	Stdout, Stderr io.Writer
+	// Timeout is no limit when zero.
+	Timeout time.Duration
+}
+
+// Result is how a command ended.
+type Result struct {
+	// Exit follows the shell: 127 for a missing program, 126 for one that cannot start, 128+N for signal N.
+	Exit     int
+	TimedOut bool
+	Took     time.Duration
+}
+
+// Runner runs commands. An error means a broken sandbox or an ended context, never a failed command.
+type Runner interface {
+	Run(ctx context.Context, c Command) (Result, error)
+}
+
+// Shell returns the Args that run a script: in bash if there is one, else in sh.
+func Shell(script string) []string { return []string{shell(), "-c", script} }
+
+var shell = sync.OnceValue(func() string {
+	if _, err := exec.LookPath("bash"); err == nil {
+		return "bash"
+	}
+	return "sh"
+})

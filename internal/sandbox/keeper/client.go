@@ -1,0 +1,135 @@
+package keeper
+
+import (
+	"cmp"
+	"context"
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"strings"
+	"syscall"
+	"time"
+)
+
+// patience bounds the wait for a keeper that was told to kill something.
+const patience = 10 * time.Second
+
+// Keeper is the worker's handle on a running keeper. It is safe for concurrent use.
+type Keeper struct {
+	process *exec.Cmd
+	control *os.File
+}
+
+// Start starts a keeper, and returns once it is confined.
+func Start(ctx context.Context, plan Plan) (*Keeper, error) {
+	self, err := executable()
+	if err != nil {
+		return nil, err
+	}
+	control, theirs, err := socketPair()
+	if err != nil {
+		return nil, err
+	}
+	var complaint strings.Builder
+	k := &Keeper{control: control, process: &exec.Cmd{
+		Path: self,
+		Args: []string{Name},
+		// The least memory that the runtime will settle for.
+		Env:         []string{"GOMAXPROCS=1", "GOGC=25"},
+		Stderr:      &complaint,
+		ExtraFiles:  []*os.File{theirs},
+		SysProcAttr: keeperAttributes(plan),
+	}}
+	err = k.process.Start()
+	theirs.Close()
+	if err != nil {
+		control.Close()
+		return nil, err
+	}
+	defer context.AfterFunc(ctx, func() { control.Close() })()
+	if err = gob.NewEncoder(control).Encode(plan); err == nil {
+		_, err = control.Read(make([]byte, 1))
+	}
+	if err == nil {
+		return k, nil
+	}
+	err = cmp.Or(k.Close(), err)
+	if complaint.Len() > 0 {
+		err = errors.New(strings.TrimSpace(complaint.String()))
+	}
+	return nil, cmp.Or(ctx.Err(), err)
+}
+
+// Run runs a command and returns its exit status. When ctx ends, it kills the command with all that it started,
+// and still returns a status. The error is for a keeper that does not answer.
+func (k *Keeper) Run(ctx context.Context, request Request, stdin, stdout, stderr *os.File) (int, error) {
+	conn, err := k.dial(stdin, stdout, stderr)
+	if err != nil {
+		return 0, err
+	}
+	defer conn.Close()
+	if err := gob.NewEncoder(conn).Encode(request); err != nil {
+		return 0, fmt.Errorf("the sandbox has ended: %w", err)
+	}
+	defer context.AfterFunc(ctx, func() {
+		_ = conn.SetDeadline(time.Now().Add(patience)) // fails only once the command is over
+		closeWrite(conn)
+	})()
+	reply, err := readReply(conn)
+	return reply.Exit, err
+}
+
+// Idle reports whether no process is left in the box.
+func (k *Keeper) Idle() (bool, error) {
+	conn, err := k.dial()
+	if err != nil {
+		return false, err
+	}
+	defer conn.Close()
+	if err := conn.SetDeadline(time.Now().Add(patience)); err != nil {
+		return false, err
+	}
+	reply, err := readReply(conn)
+	return reply.Idle, err
+}
+
+// Close returns once the keeper and every process in its box are dead.
+func (k *Keeper) Close() error {
+	k.control.Close()
+	// Both fail only for a keeper that has already ended.
+	_ = k.process.Process.Signal(syscall.SIGCONT)
+	defer time.AfterFunc(patience, func() { _ = k.process.Process.Kill() }).Stop()
+	if err := k.process.Wait(); err != nil {
+		return fmt.Errorf("the sandbox ended badly: %w", err)
+	}
+	return nil
+}
+
+func (k *Keeper) dial(streams ...*os.File) (*os.File, error) {
+	conn, theirs, err := socketPair()
+	if err != nil {
+		return nil, err
+	}
+	defer theirs.Close()
+	if err := send(k.control, append([]*os.File{theirs}, streams...)); err != nil {
+		conn.Close()
+		return nil, fmt.Errorf("the sandbox has ended: %w", err)
+	}
+	return conn, nil
+}
+
+func readReply(conn *os.File) (Reply, error) {
+	var reply Reply
+	if err := gob.NewDecoder(conn).Decode(&reply); err != nil {
+		return reply, fmt.Errorf("the sandbox did not answer: %w", err)
+	}
+	return reply, nil
+}
+
+func closeWrite(conn *os.File) {
+	if raw, err := conn.SyscallConn(); err == nil {
+		_ = raw.Control(func(fd uintptr) { _ = syscall.Shutdown(int(fd), syscall.SHUT_WR) })
+	}
+}

@@ -1,0 +1,137 @@
+// Package keeper is the first process of a box: it confines itself, starts each command, and kills
+// whatever is left when the worker closes the box or dies. It is the worker's own binary, started again.
+//
+// It takes over in an init function. Go initialises a package as soon as its imports are ready, so as long
+// as this one imports nothing heavy (net, regexp, any library but x/sys), the rest of the binary never starts.
+package keeper
+
+import (
+	"encoding/gob"
+	"fmt"
+	"os"
+	"os/signal"
+	"runtime"
+	"strconv"
+	"syscall"
+)
+
+// Name is the keeper's argv[0], by which the binary knows that it is one.
+const Name = "quartet-sandbox"
+
+const controlFD = 3
+
+func init() {
+	if len(os.Args) != 1 || os.Args[0] != Name {
+		return
+	}
+	if err := keep(); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		syscall.Exit(1)
+	}
+	syscall.Exit(0)
+}
+
+func keep() error {
+	if err := withholdFiles(); err != nil {
+		return err
+	}
+	control := os.NewFile(controlFD, "control")
+	var plan Plan
+	if err := gob.NewDecoder(control).Decode(&plan); err != nil {
+		return fmt.Errorf("read the plan: %w", err)
+	}
+	// Caught, not ignored: commands would inherit an ignored signal. Nothing but the worker ends a keeper.
+	signal.Notify(make(chan os.Signal, 1))
+	if err := prepare(plan); err != nil {
+		return err
+	}
+	if err := os.Chdir(plan.Dir); err != nil {
+		return err
+	}
+	f := newFamily(plan)
+	confined := make(chan error)
+	go func() {
+		// Restrictions hold for a thread and its children. This thread is never unlocked, and starts every command.
+		runtime.LockOSThread()
+		confined <- confine(plan)
+		for start := range f.starts {
+			start()
+		}
+	}()
+	if err := <-confined; err != nil {
+		return err
+	}
+	if _, err := control.Write([]byte{ready}); err != nil {
+		return err
+	}
+	// The socket ends when the worker closes the box or dies, however it dies.
+	for {
+		files, err := receive(control)
+		if err != nil {
+			f.end()
+			return nil
+		}
+		go serve(f, files[0], files[1:])
+	}
+}
+
+// withholdFiles keeps from commands the control socket, and any file that the worker's own parent left open.
+func withholdFiles() error {
+	dir, err := os.Open(openFiles)
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+	names, err := dir.Readdirnames(0)
+	for _, name := range names {
+		if fd, err := strconv.Atoi(name); err == nil && fd >= controlFD {
+			syscall.CloseOnExec(fd)
+		}
+	}
+	return err
+}
+
+// serve answers one request. A request with no standard streams asks only whether the box is idle.
+func serve(f *family, conn *os.File, streams []*os.File) {
+	defer conn.Close()
+	var reply Reply
+	if len(streams) == 0 {
+		reply.Idle = f.idle()
+	} else {
+		reply.Exit = run(f, conn, streams)
+	}
+	_ = gob.NewEncoder(conn).Encode(reply) // fails only when the worker no longer listens
+}
+
+func run(f *family, conn *os.File, streams []*os.File) int {
+	var request Request
+	var child *child
+	err := gob.NewDecoder(conn).Decode(&request)
+	if err == nil {
+		child, err = f.start(request, streams)
+	}
+	if err != nil {
+		fmt.Fprintln(streams[2], err)
+	}
+	closeAll(streams)
+	if err != nil {
+		return cannotStart(err)
+	}
+	stopped := make(chan bool, 1)
+	go func() {
+		_, _ = conn.Read(make([]byte, 1)) // any outcome means stop
+		stopped <- true
+	}()
+	select {
+	case <-child.done:
+	case <-stopped:
+		f.kill(child)
+	}
+	return child.exit
+}
+
+func closeAll(files []*os.File) {
+	for _, file := range files {
+		file.Close()
+	}
+}

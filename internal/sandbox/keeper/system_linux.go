@@ -1,0 +1,107 @@
+package keeper
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"strconv"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+const (
+	adoptsOrphans   = true
+	openFiles       = "/proc/self/fd"
+	sockCloseOnExec = syscall.SOCK_CLOEXEC
+	msgCloseOnExec  = syscall.MSG_CMSG_CLOEXEC
+)
+
+// executable names the running binary even after an upgrade has replaced its file.
+func executable() (string, error) { return "/proc/self/exe", nil }
+
+// keeperAttributes gives the keeper a session of its own, so that it outlives a signal to the worker's group and cleans up.
+func keeperAttributes(plan Plan) *syscall.SysProcAttr {
+	attributes := &syscall.SysProcAttr{Setsid: true}
+	if !plan.Namespaces {
+		return attributes
+	}
+	attributes.Cloneflags = unix.CLONE_NEWUSER | unix.CLONE_NEWNS | unix.CLONE_NEWPID | unix.CLONE_NEWIPC
+	if !plan.Network {
+		attributes.Cloneflags |= unix.CLONE_NEWNET
+	}
+	attributes.UidMappings = []syscall.SysProcIDMap{{ContainerID: os.Geteuid(), HostID: os.Geteuid(), Size: 1}}
+	attributes.GidMappings = []syscall.SysProcIDMap{{ContainerID: os.Getegid(), HostID: os.Getegid(), Size: 1}}
+	attributes.AmbientCaps = []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_NET_ADMIN}
+	return attributes
+}
+
+func commandAttributes() *syscall.SysProcAttr {
+	return &syscall.SysProcAttr{Setsid: true, Pdeathsig: syscall.SIGKILL}
+}
+
+// prepare sets up what the whole keeper shares.
+func prepare(plan Plan) error {
+	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil {
+		return fmt.Errorf("adopt orphans: %w", err)
+	}
+	// The keeper has unconfined threads, so commands must not reach its memory or its files.
+	if err := unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0); err != nil {
+		return fmt.Errorf("hide the keeper: %w", err)
+	}
+	if !plan.Namespaces {
+		return nil
+	}
+	if !plan.Network {
+		if err := raiseLoopback(); err != nil {
+			return fmt.Errorf("bring up loopback: %w", err)
+		}
+	}
+	return buildRoot(plan)
+}
+
+// confine restricts the calling thread for good.
+func confine(plan Plan) error {
+	if !plan.Namespaces && plan.Landlock == 0 {
+		return nil
+	}
+	// With no new privileges, not even root gets its capabilities back by starting a program.
+	if err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err != nil {
+		return fmt.Errorf("forbid new privileges: %w", err)
+	}
+	if plan.Landlock > 0 {
+		if err := applyLandlock(plan); err != nil {
+			return fmt.Errorf("apply Landlock: %w", err)
+		}
+	}
+	var none [2]unix.CapUserData
+	if err := unix.Capset(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &none[0]); err != nil {
+		return fmt.Errorf("drop capabilities: %w", err)
+	}
+	if err := applySeccomp(plan); err != nil {
+		return fmt.Errorf("apply seccomp: %w", err)
+	}
+	return nil
+}
+
+func processes() []process {
+	entries, _ := os.ReadDir("/proc") // the keeper was started through /proc, so it is there
+	var all []process
+	for _, entry := range entries {
+		pid, err := strconv.Atoi(entry.Name())
+		if err != nil {
+			continue
+		}
+		stat, err := os.ReadFile("/proc/" + entry.Name() + "/stat")
+		// After the name, which may hold anything: state, parent, group, session, and 18th the number of threads.
+		fields := bytes.Fields(stat[bytes.LastIndexByte(stat, ')')+1:])
+		if err != nil || len(fields) < 18 {
+			continue
+		}
+		p := process{pid: pid, zombie: string(fields[0]) == "Z" && string(fields[17]) == "1"}
+		p.parent, _ = strconv.Atoi(string(fields[1]))
+		p.session, _ = strconv.Atoi(string(fields[3]))
+		all = append(all, p)
+	}
+	return all
+}

@@ -1,0 +1,109 @@
+package keeper
+
+import (
+	"io"
+	"os"
+	"runtime"
+	"syscall"
+)
+
+// Plan is all that a keeper needs to know. Its paths are absolute, with no symbolic link in them.
+type Plan struct {
+	Dir string
+	Env []string
+	// Wrapper goes before the arguments of each command.
+	Wrapper []string
+
+	// Namespaces builds a root file system of Paths and Links, with Tmp as its /tmp.
+	Namespaces bool
+	// Landlock is the ABI version to use. Zero applies neither Landlock nor, outside namespaces, anything else.
+	Landlock int
+	// Loopback lets commands without namespaces or Network reach each other over TCP.
+	Loopback bool
+	Network  bool
+	Paths    []Path
+	Links    []Link
+	Tmp      string
+}
+
+// Path is a file or a tree that commands can read.
+type Path struct {
+	Name     string
+	Writable bool
+}
+
+// Link is a symbolic link on the way to a Path.
+type Link struct{ Name, Target string }
+
+// Request is a command. It travels on a socket of its own, and the end of that stream kills the command.
+type Request struct{ Args, Env []string }
+
+// Reply ends a request.
+type Reply struct {
+	Exit int
+	Idle bool
+}
+
+const (
+	ready    = 'R'
+	maxFiles = 4 // a request's socket and three standard streams
+)
+
+// socketPair returns our end, which takes deadlines, and the end to hand over.
+func socketPair() (ours, theirs *os.File, err error) {
+	// macOS cannot set close-on-exec atomically, and a leaked control socket would keep a box alive.
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	fds, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM|sockCloseOnExec, 0)
+	if err != nil {
+		return nil, nil, os.NewSyscallError("socketpair", err)
+	}
+	syscall.CloseOnExec(fds[0])
+	syscall.CloseOnExec(fds[1])
+	err = syscall.SetNonblock(fds[0], true)
+	return os.NewFile(uintptr(fds[0]), "keeper"), os.NewFile(uintptr(fds[1]), "worker"), err
+}
+
+func send(control *os.File, files []*os.File) error {
+	defer runtime.KeepAlive(files)
+	fds := make([]int, len(files))
+	for i, file := range files {
+		fds[i] = int(file.Fd())
+	}
+	raw, err := control.SyscallConn()
+	if err != nil {
+		return err
+	}
+	var sendErr error
+	if err := raw.Write(func(fd uintptr) bool {
+		sendErr = syscall.Sendmsg(int(fd), []byte{0}, syscall.UnixRights(fds...), nil, 0)
+		return sendErr != syscall.EAGAIN //nolint:errorlint // a bare errno
+	}); err != nil {
+		return err
+	}
+	return sendErr
+}
+
+func receive(control *os.File) ([]*os.File, error) {
+	oob := make([]byte, syscall.CmsgSpace(4*maxFiles))
+	_, n, _, _, err := syscall.Recvmsg(int(control.Fd()), make([]byte, 1), oob, msgCloseOnExec)
+	if err != nil {
+		return nil, err
+	}
+	messages, err := syscall.ParseSocketControlMessage(oob[:n])
+	if err != nil || len(messages) == 0 {
+		return nil, io.EOF
+	}
+	fds, err := syscall.ParseUnixRights(&messages[0])
+	if err != nil || len(fds) == 0 {
+		return nil, io.EOF
+	}
+	// The request's socket must not block, so that closing it ends a pending read.
+	err = syscall.SetNonblock(fds[0], true)
+	files := make([]*os.File, len(fds))
+	for i, fd := range fds {
+		syscall.CloseOnExec(fd)
+		files[i] = os.NewFile(uintptr(fd), "request")
+	}
+	return files, err
+}

@@ -1,0 +1,47 @@
+package sandbox
+
+import (
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+)
+
+// Settings is the operator's sandbox key. The zero value is the sandbox on, with nothing granted.
+type Settings struct {
+	Off    bool    `json:"off,omitempty" yaml:"off,omitempty"`
+	Grants []Grant `json:"grants,omitempty" yaml:"grants,omitempty"`
+}
+
+// Grant gives the commands of some repositories more than the default.
+type Grant struct {
+	// Repo is a pattern for a repository's path or URL. Empty means every repository.
+	Repo string `json:"repo,omitempty" yaml:"repo,omitempty"`
+	// Read and Write are absolute paths, or start with ~/.
+	Read  []string `json:"read,omitempty" yaml:"read,omitempty"`
+	Write []string `json:"write,omitempty" yaml:"write,omitempty"`
+	// Env holds NAME, to pass the worker's value on, or NAME=value.
+	Env     []string `json:"env,omitempty" yaml:"env,omitempty"`
+	Network bool     `json:"network,omitempty" yaml:"network,omitempty"`
+	// SetupOnly keeps the grant from every command but setup, as suits a registry's credential.
+	SetupOnly bool `json:"setup_only,omitempty" yaml:"setup_only,omitempty"`
+}
+
+// granted merges the grants that apply to a box, with ~ expanded.
+func (s Settings) granted(spec Spec, h host) Grant {
+	all := Grant{Network: s.Off || spec.Access != Offline}
+	for _, g := range s.Grants {
+		if !matches(h.expand(g.Repo), spec.Repo) || g.SetupOnly && spec.Access != SetupAccess {
+			continue
+		}
+		all.Read = append(all.Read, h.expandAll(g.Read)...)
+		all.Write = append(all.Write, h.expandAll(g.Write)...)
+		all.Env = append(all.Env, g.Env...)
+		all.Network = all.Network || g.Network
+	}
+	return all
+}
+
+func matches(pattern, repo string) bool {
+	bare := func(s string) string { return strings.TrimSuffix(strings.TrimSuffix(s, "/"), ".git") }
+	return pattern == "" || pattern == "*" || bare(pattern) == bare(repo) || doublestar.MatchUnvalidated(bare(pattern), bare(repo))
+}

@@ -1,0 +1,50 @@
+//go:build heavy
+
+package sandbox
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"golang.org/x/tools/txtar"
+)
+
+// TestToolchains uses this machine's own toolchains and registries. Each project fetches a dependency in a setup box,
+// and then, in an offline box, passes a test that uses it and a loopback server.
+func TestToolchains(t *testing.T) {
+	for _, p := range []struct{ program, setup, test, missing string }{
+		{"go", "go mod tidy", "go test -count=1 ./...", "go get rsc.io/quote@v1.5.2"},
+		{"python3", "python3 -m venv .venv && .venv/bin/pip install pytest six", ".venv/bin/pytest", ".venv/bin/pip install idna"},
+		{"npm", "npm install", "rm -r node_modules && npm ci && npm test", "npm install is-odd"},
+		{"cargo", "cargo fetch", "cargo test", "cargo add ryu && cargo fetch"},
+		{"mvn", "mvn -B -q test", "rm -r target && mvn -B test | grep 'Tests run: 1, Failures: 0, Errors: 0'", "mvn -B javadoc:jar"},
+	} {
+		t.Run(p.program, func(t *testing.T) {
+			if _, err := exec.LookPath(p.program); err != nil {
+				t.Skip(err)
+			}
+			project, err := txtar.ParseFile("testdata/" + p.program + ".txtar")
+			require.NoError(t, err)
+			files, err := txtar.FS(project)
+			require.NoError(t, err)
+			state := t.TempDir()
+			for _, tier := range []string{"namespaces", "landlock", "old-landlock"} {
+				t.Run(tier, func(t *testing.T) {
+					s := &site{TB: t, tier: tier, state: state, spec: Spec{Dir: filepath.Join(state, tier), Access: SetupAccess}}
+					require.NoError(t, os.CopyFS(s.spec.Dir, files))
+					s.open().must(p.setup)
+					s.spec.Access = Offline
+					box := s.open()
+					box.must(p.test)
+					output, ok := box.try(p.missing)
+					assert.False(t, ok)
+					t.Log(output)
+				})
+			}
+		})
+	}
+}

@@ -1,0 +1,153 @@
+package sandbox
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// systemPaths hold programs, libraries and facts about the hardware.
+const systemPaths = `/usr /bin /sbin /lib /lib32 /lib64 /libx32 /nix/store /gnu/store /snap /home/linuxbrew/.linuxbrew
+	/sys/devices/system/cpu /sys/devices/system/node /sys/fs/cgroup /sys/kernel/mm /var/cache/fontconfig
+	/System/Library /System/Cryptexes /System/Volumes/Preboot/Cryptexes /Library/Apple /Library/Developer /Library/Frameworks
+	/Library/Java /Applications/Xcode.app /opt/homebrew /opt/local /var/select /var/db/timezone /var/db/xcode_select_link`
+
+// etcPatterns are the parts of /etc that programs need. The rest may hold credentials, which root could read.
+const etcPatterns = `passwd group hosts hostname host.conf resolv.conf nsswitch.conf gai.conf services protocols networks
+	localtime timezone locale.* os-release *-release debian_version shells ld.so.* ld-musl-* alternatives terminfo
+	mime.types magic* fonts xml sgml papersize ca-certificates* crypto-policies gnutls
+	java* .java maven mavenrc python* perl php* ruby* R mono dotnet ghc* texmf clang* ImageMagick* chromium* postgresql-common`
+
+const certificatePaths = `/etc/ssl/certs /etc/ssl/cert.pem /etc/ssl/ca-bundle.pem /etc/ssl/openssl.cnf /etc/pki/ca-trust /etc/pki/java
+	/etc/pki/tls/certs /etc/pki/tls/cert.pem /etc/pki/tls/openssl.cnf /var/lib/ca-certificates`
+
+// homeToolchains are the folders of version managers, chosen so as to leave out the credentials beside them.
+const homeToolchains = `.pyenv .rbenv .rvm .nvm .nodenv .goenv .jenv .volta .fnm .bun/bin .deno/bin .rustup .cargo/bin .asdf .tool-versions
+	.sdkman/candidates .ghcup .opam .local/bin .local/lib .local/pipx/venvs .local/pipx/shared .local/share/pipx/venvs
+	.local/share/pipx/shared .local/share/uv/python .local/share/uv/tools .local/share/mise .local/share/fnm .local/share/pypoetry/venv`
+
+// toolchainVariables name the folder of a toolchain.
+const toolchainVariables = `GOROOT JAVA_HOME MAVEN_HOME M2_HOME GRADLE_HOME PYENV_ROOT RBENV_ROOT NVM_DIR VOLTA_HOME RUSTUP_HOME
+	ASDF_DIR ASDF_DATA_DIR MISE_DATA_DIR DOTNET_ROOT DEVELOPER_DIR`
+
+// tools are the system and the toolchains of this machine.
+type tools struct {
+	view view
+	// searchPath is the worker's PATH, less the folders that are not safe to show.
+	searchPath []string
+	// inHome are the toolchains that a private home links to.
+	inHome []string
+	// goModules is the user's Go module cache, in the layout of a module proxy. It is empty when there is none.
+	goModules string
+}
+
+func findTools(h host) tools {
+	var t tools
+	system := viewOf(false, strings.Fields(systemPaths)...)
+	t.view.merge(system)
+	t.show(h, strings.Fields(certificatePaths)...)
+	t.show(h, etcPaths()...)
+	for _, name := range strings.Fields(homeToolchains) {
+		if path := filepath.Join(h.userHome, name); exists(path) {
+			t.inHome = append(t.inHome, path)
+		}
+	}
+	t.show(h, t.inHome...)
+	for _, name := range strings.Fields(toolchainVariables) {
+		t.show(h, h.vars[name])
+	}
+	goPath, _, _ := strings.Cut(h.place("GOPATH", "~/go"), ":")
+	if modules := filepath.Join(h.place("GOMODCACHE", goPath+"/pkg/mod"), "cache/download"); exists(modules) {
+		t.goModules = modules
+		t.show(h, modules)
+	}
+	for _, dir := range filepath.SplitList(h.vars["PATH"]) {
+		if showable(h, dir) && !slices.Contains(t.searchPath, dir) {
+			t.searchPath = append(t.searchPath, dir)
+			t.showPrograms(h, dir)
+		}
+	}
+	t.view.tidy()
+	return t
+}
+
+func etcPaths() []string {
+	patterns := strings.Fields(etcPatterns)
+	entries, _ := os.ReadDir("/etc") // a bare image has none
+	var paths []string
+	for _, entry := range entries {
+		if slices.ContainsFunc(patterns, func(pattern string) bool {
+			ok, _ := filepath.Match(pattern, entry.Name())
+			return ok
+		}) {
+			paths = append(paths, "/etc/"+entry.Name())
+		}
+	}
+	return paths
+}
+
+// showable refuses the folders that hold far more than a toolchain.
+func showable(h host, path string) bool {
+	if !filepath.IsAbs(path) {
+		return false
+	}
+	path = resolved(path)
+	broad := []string{"/tmp", "/private/tmp", "/var", "/var/tmp", "/etc", "/opt", "/run", "/srv", "/home", h.realHome + "/.local", h.realHome + "/.config"}
+	return !within(h.realHome, path) && !slices.Contains(broad, path)
+}
+
+func (t *tools) show(h host, paths ...string) {
+	for _, path := range paths {
+		if showable(h, path) {
+			t.view.merge(viewOf(false, path))
+		}
+	}
+}
+
+// showPrograms shows a folder of PATH with its installation, and the same for the programs that it links to.
+func (t *tools) showPrograms(h host, dir string) {
+	t.show(h, dir)
+	dir = resolved(dir)
+	t.show(h, installation(h, dir)...)
+	for _, link := range programLinks(dir) {
+		program, _, ok := follow(link)
+		if info, err := os.Stat(program); !ok || err != nil || info.IsDir() || info.Mode()&0o111 == 0 {
+			continue
+		}
+		t.show(h, link)
+		t.show(h, installation(h, filepath.Dir(program))...)
+	}
+}
+
+func programLinks(dir string) []string {
+	var links []string
+	if dir == "/usr/bin" || dir == "/usr/sbin" || dir == "/bin" || dir == "/sbin" {
+		// Following the hundreds of links here would slow every start, and only these tend to lead out of /usr.
+		for _, name := range []string{"go", "java", "mvn", "gradle", "node", "python3"} {
+			links = append(links, filepath.Join(dir, name))
+		}
+		return links
+	}
+	entries, _ := os.ReadDir(dir) // PATH often names folders that do not exist
+	for _, entry := range entries {
+		if entry.Type()&os.ModeSymlink != 0 {
+			links = append(links, filepath.Join(dir, entry.Name()))
+		}
+	}
+	return links
+}
+
+// installation returns what the programs in a bin folder need from beside it.
+func installation(h host, bin string) []string {
+	root := filepath.Dir(bin)
+	has := func(name string) bool { return exists(filepath.Join(root, name)) }
+	if filepath.Base(bin) != "bin" || within(root, "/usr") || !showable(h, root) || has(".git") {
+		return nil
+	}
+	// The marks of Go, a JDK, Maven, a Python environment, conda and a Node package.
+	if slices.ContainsFunc([]string{"pkg/tool", "release", "boot", "pyvenv.cfg", "conda-meta", "package.json"}, has) {
+		return []string{root}
+	}
+	return []string{bin, root + "/lib", root + "/lib64", root + "/libexec", root + "/include", root + "/share"}
+}
