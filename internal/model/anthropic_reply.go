@@ -56,9 +56,6 @@ type partialBlock struct {
 }
 
 func (r *anthropicReply) add(data []byte) error {
-	if strings.HasPrefix(string(data), "[DONE]") {
-		return nil
-	}
 	var e anthropicEvent
 	if err := decodeEvent(data, &e); err != nil {
 		return err

@@ -3,6 +3,7 @@ package model
 import (
 	"cmp"
 	"encoding/json"
+	"slices"
 	"strings"
 
 	"github.com/sashabaranov/go-openai"
@@ -158,8 +159,7 @@ func (r *chatReply) addDetail(d reasoningDetail) {
 // callFor finds the call that a delta continues, or starts one. Servers leave out the id or
 // the index, or give every call the same, so a name after complete arguments starts a call too.
 func (r *chatReply) callFor(d callDelta) *partialCall {
-	for i := len(r.calls) - 1; i >= 0; i-- {
-		call := r.calls[i]
+	for _, call := range slices.Backward(r.calls) {
 		if call.index != d.Index || d.ID != "" && call.id != "" && d.ID != call.id {
 			continue
 		}

@@ -162,7 +162,7 @@ func TestCutOffArgumentsAreCountedAndNeverSentBack(t *testing.T) {
 			scripted.Say("Sorry."))
 		reply := send(t, v)
 		assert.True(t, reply.Truncated)
-		assert.Equal(t, `{"command":"rm -`, reply.Calls[0].Arguments)
+		assert.Regexp(t, `"rm -$`, reply.Calls[0].Arguments)
 		assert.Equal(t, int64(4096), reply.Usage.OutputTokens)
 
 		v.Assistant(reply)

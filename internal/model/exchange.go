@@ -24,6 +24,8 @@ const (
 	keepAlivePatience = 3
 	maxErrorBytes     = 64 << 10
 	maxErrorText      = 500
+	// minKeyLength spares an error's words from a placeholder key such as "x".
+	minKeyLength = 4
 )
 
 // httpClient follows no redirect, so a key reaches only the address that it was given for.
@@ -134,7 +136,7 @@ func (x *exchange) explain(err error) error {
 		}
 		f = &fault{kind: transient, text: fmt.Sprintf("no reply from %s: %v", x.client.Provider.BaseURL, err)}
 	}
-	if key := x.client.key; key != "" {
+	if key := x.client.key; len(key) >= minKeyLength {
 		f.text = strings.ReplaceAll(f.text, key, "[key]")
 	}
 	f.text = clip.Line(f.text, maxErrorText) + x.client.wayOut(f)

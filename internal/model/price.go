@@ -41,7 +41,9 @@ func listPrice(ref string) (Price, bool) {
 		return Price{Input: 10, Cached: 0.25, CacheWrite: 12.50, Output: 50}, true
 	case "anthropic/claude-haiku-4-5":
 		return Price{Input: 1, Cached: 0.10, CacheWrite: 1.25, Output: 5}, true
-	case "deepseek/deepseek-flash":
+	case "gemini/gemini-3.8-flash":
+		return Price{Input: 1.50, Cached: 0.15, Output: 7.50}, true
+	case "deepseek/deepseek-flash": // The peak rate.
 		return Price{Input: 0.30, Cached: 0.006, Output: 1.20}, true
 	}
 	return Price{}, false

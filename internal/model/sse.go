@@ -49,6 +49,10 @@ func (r *eventReader) Read(p []byte) (int, error) {
 		if reportsError(data) {
 			return 0, classify(http.StatusOK, r.header, data)
 		}
+		// go-openai takes any event that starts with this key for an error, even a null one.
+		if bytes.HasPrefix(data, []byte(`{"error":`)) {
+			data = append([]byte("{ "), data[1:]...)
+		}
 		r.x.lastEvent = time.Now()
 		fmt.Fprintf(&r.out, "data: %s\n\n", data)
 	}
