@@ -1,0 +1,48 @@
+package git
+
+import (
+	"cmp"
+	"crypto/sha1"
+	"encoding/binary"
+	"encoding/hex"
+	"os"
+	"slices"
+	"strconv"
+
+	"quartet/events"
+)
+
+// Stat is what shows, without reading a file, that it has changed. Times are in nanoseconds.
+type Stat struct {
+	Changed, Modified, Size int64
+	Inode                   uint64
+	Mode                    uint32
+}
+
+// IndexEntry is a file in git's index. With a zero Stat, git reads the file to compare it.
+type IndexEntry struct {
+	Path, ID string
+	Mode     events.FileMode
+	Stat     Stat
+}
+
+// EncodeIndex sorts the entries, and returns them as an index file of version 2.
+func EncodeIndex(entries []IndexEntry) []byte {
+	slices.SortFunc(entries, func(a, b IndexEntry) int { return cmp.Compare(a.Path, b.Path) })
+	out := binary.BigEndian.AppendUint32([]byte("DIRC\x00\x00\x00\x02"), uint32(len(entries)))
+	uid, gid := int64(os.Getuid()), int64(os.Getgid())
+	for _, e := range entries {
+		start, s := len(out), e.Stat
+		mode, _ := strconv.ParseInt(string(e.Mode), 8, 32)
+		for _, field := range []int64{
+			s.Changed / 1e9, s.Changed % 1e9, s.Modified / 1e9, s.Modified % 1e9, 0, int64(s.Inode), mode, uid, gid, s.Size,
+		} {
+			out = binary.BigEndian.AppendUint32(out, uint32(field))
+		}
+		out, _ = hex.AppendDecode(out, []byte(e.ID)) // ids are checked where they enter
+		out = append(binary.BigEndian.AppendUint16(out, uint16(min(len(e.Path), 0xfff))), e.Path...)
+		out = append(out, make([]byte, 8-(len(out)-start)%8)...)
+	}
+	sum := sha1.Sum(out)
+	return append(out, sum[:]...)
+}
