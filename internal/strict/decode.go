@@ -24,7 +24,7 @@ type Excuser interface {
 func (d Document) Decode(target any) Place {
 	at := d.at
 	at.line, at.value = d.root.Line, &value{line: d.root.Line}
-	slot{Place: at, name: "the file"}.decode(d.root, reflect.ValueOf(target).Elem())
+	slot{Place: at, name: "the content"}.decode(d.root, reflect.ValueOf(target).Elem())
 	return at
 }
 
@@ -91,6 +91,14 @@ func (s slot) decodeStruct(n *yaml.Node, v reflect.Value) {
 		s.value.short = true
 		n = &yaml.Node{Kind: yaml.MappingNode, Content: []*yaml.Node{{Kind: yaml.ScalarNode, Value: key, Line: n.Line}, n}}
 	}
+	if Switched(v.Type()) && n.Kind == yaml.ScalarNode {
+		on, ok := truth(n)
+		if !ok {
+			s.want("on, off or a mapping", n)
+		}
+		v.FieldByName("Off").SetBool(ok && !on)
+		return
+	}
 	if n.Kind != yaml.MappingNode {
 		s.want("a mapping of keys to values", n)
 		return
@@ -99,6 +107,7 @@ func (s slot) decodeStruct(n *yaml.Node, v reflect.Value) {
 	for _, e := range s.entries(n, foldKey) {
 		i := slices.IndexFunc(fields, func(f Field) bool { return f.Key == e.key })
 		switch {
+		case e.key == SchemaKey:
 		case i < 0:
 			s.unknown(e, v, fields)
 		case !isNull(e.node):
@@ -158,28 +167,48 @@ func (s slot) decodeList(n *yaml.Node, v reflect.Value) {
 
 func (s slot) decodeScalar(n *yaml.Node, v reflect.Value) {
 	_, isText := v.Addr().Interface().(encoding.TextUnmarshaler)
-	number, err := strconv.ParseFloat(strings.ReplaceAll(n.Value, "_", ""), 64)
-	isNumber := err == nil && math.Abs(number) <= 1<<53 // Not NaN, not infinite, and exact when whole.
-	switch word := strings.ToLower(n.Value); {
+	switch {
 	case isText || v.Kind() == reflect.String && n.Kind != yaml.ScalarNode:
 		s.want("text", n)
+	case v.Kind() == reflect.String && cutAtNumber(n):
+		s.refuse("is cut short, since YAML reads %q as a comment; put the text in quotes", clip.Line(n.LineComment, 60))
 	case v.Kind() == reflect.String:
 		v.SetString(n.Value)
-	case v.Kind() == reflect.Bool && slices.Contains([]string{"true", "yes", "on"}, word):
-		v.SetBool(true)
-	case v.Kind() == reflect.Bool && slices.Contains([]string{"false", "no", "off"}, word):
-		v.SetBool(false)
 	case v.Kind() == reflect.Bool:
-		s.want("true or false", n)
-	case v.CanFloat() && isNumber:
+		on, ok := truth(n)
+		if !ok {
+			s.want("true or false", n)
+		}
+		v.SetBool(on)
+	default:
+		s.decodeNumber(n, v)
+	}
+}
+
+func (s slot) decodeNumber(n *yaml.Node, v reflect.Value) {
+	number, err := strconv.ParseFloat(strings.ReplaceAll(n.Value, "_", ""), 64)
+	ok := err == nil && math.Abs(number) <= 1<<53 // Not NaN, not infinite, and exact when whole.
+	switch {
+	case v.CanFloat() && ok:
 		v.SetFloat(number)
 	case v.CanFloat():
 		s.want("a number", n)
-	case isNumber && number == math.Trunc(number):
+	case ok && number == math.Trunc(number):
 		v.SetInt(int64(number))
 	default:
 		s.want("a whole number", n)
 	}
+}
+
+func truth(n *yaml.Node) (on, ok bool) {
+	word := strings.ToLower(n.Value)
+	on = slices.Contains([]string{"true", "yes", "on"}, word)
+	return on, on || slices.Contains([]string{"false", "no", "off"}, word)
+}
+
+// cutAtNumber reports whether unquoted text, such as `Fix #42`, lost its end to a comment.
+func cutAtNumber(n *yaml.Node) bool {
+	return n.Style == 0 && len(n.LineComment) > 1 && '0' <= n.LineComment[1] && n.LineComment[1] <= '9'
 }
 
 type entry struct {

@@ -114,6 +114,10 @@ func parseJSON(at Place, text string) *yaml.Node {
 		at.Line(1+strings.Count(text[:max(syntax.Offset-1, 0)], "\n")).Errorf("not valid JSON: %v", syntax)
 		return nil
 	}
+	return jsonNodes(text)
+}
+
+func jsonNodes(text string) *yaml.Node {
 	r := jsonReader{decoder: json.NewDecoder(strings.NewReader(text)), text: text, line: 1}
 	r.decoder.UseNumber()
 	return r.node()

@@ -7,6 +7,9 @@ import (
 	"quartet/events"
 )
 
+// SchemaKey points an editor to a JSON Schema, and means nothing to Quartet.
+const SchemaKey = "$schema"
+
 // Field is a key that a mapping may have.
 type Field struct {
 	Key string
@@ -36,6 +39,12 @@ func ShortKey(t reflect.Type) string {
 	default:
 		return ""
 	}
+}
+
+// Switched reports whether a struct, having a field Off, may be written as just on or off.
+func Switched(t reflect.Type) bool {
+	_, ok := t.FieldByName("Off")
+	return ok
 }
 
 // Keyed reports whether a list is written as a mapping from its items' names.
