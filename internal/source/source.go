@@ -108,6 +108,9 @@ func (r *Repo) Local() bool { return r.origin == nil }
 // Root is the top of the work tree. It is empty for a URL and for a bare repository.
 func (r *Repo) Root() string { return r.root }
 
+// GitDir is where the refs are. For a URL it is the mirror, from which a person can fetch kept work.
+func (r *Repo) GitDir() string { return r.common }
+
 // locked keeps other couriers out while do runs. It locks the git folder itself, which leaves no file behind.
 func (r *Repo) locked(ctx context.Context, do func() error) error {
 	lock := flock.New(r.common, flock.SetFlag(os.O_RDONLY))

@@ -139,9 +139,15 @@ func (h *Host) claim(name string) (slot, error) {
 	}
 }
 
+// held is false once the host's folder was deleted, after which the path may be another workspace's.
+func (s slot) held() bool {
+	owner, _ := os.Readlink(s.dir + ownerSuffix) // no link, no owner
+	return owner == s.owner
+}
+
 // free deletes the folder, if it is still the owner's.
 func (s slot) free() error {
-	if owner, _ := os.Readlink(s.dir + ownerSuffix); owner != s.owner {
+	if !s.held() {
 		return nil
 	}
 	if err := removePath(s.dir); err != nil {

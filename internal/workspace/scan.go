@@ -44,12 +44,12 @@ type place struct {
 func (w *Workspace) scan(ctx context.Context) ([]events.Change, error) {
 	clear(w.captured)
 	began, err := w.diskClock()
-	if err != nil {
+	if err := cmp.Or(w.gone(), err); err != nil {
 		return nil, err
 	}
 	stat, err := statAt(unix.AT_FDCWD, w.Dir)
 	if git.ModeOf(stat.Mode) != git.ModeTree {
-		return nil, errors.Join(fmt.Errorf("the workspace %s is gone", w.Dir), err)
+		return nil, errors.Join(fmt.Errorf("the workspace %s is no longer a folder", w.Dir), err)
 	}
 	fd, err := openAt(unix.AT_FDCWD, w.Dir, stat)
 	if err != nil {
@@ -58,6 +58,9 @@ func (w *Workspace) scan(ctx context.Context) ([]events.Change, error) {
 	s := &scanner{Workspace: w, crew: newCrew()}
 	if err := s.finish(func() error { return s.walk(ctx, place{fd, "", w.tree, w.seen}, stat, rules{}) }); err != nil {
 		return nil, err
+	}
+	if len(s.changes) > 0 && w.gone() != nil { // a host folder that went during the walk is no work of a command's
+		return nil, w.gone()
 	}
 	w.settled = began
 	slices.SortFunc(s.changes, func(a, b events.Change) int { return cmp.Compare(a.Path, b.Path) })

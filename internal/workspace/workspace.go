@@ -3,6 +3,7 @@ package workspace
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -118,7 +119,17 @@ func (w *Workspace) Close() error {
 	return w.slot.free()
 }
 
+func (w *Workspace) gone() error {
+	if w.closed || !w.slot.held() {
+		return fmt.Errorf("the workspace %s is gone", w.Dir)
+	}
+	return nil
+}
+
 func (w *Workspace) inSlot(do func(*os.Root) error) error {
+	if err := w.gone(); err != nil {
+		return err
+	}
 	dir, err := os.OpenRoot(w.slot.dir)
 	if err != nil {
 		return err
