@@ -144,7 +144,7 @@ func (p *goPackage) switchTo(verb, name string) {
 // result ends a test. It refuses a look-alike, such as the log of a test that runs go test itself.
 func (g *goTest) result(p *goPackage, before, verdict, name string) bool {
 	output := p.running[name]
-	if output == nil && (p.verbose || verdict != "FAIL" || strings.TrimSpace(before) != "") {
+	if output == nil && (p.verbose || verdict != "FAIL" || strings.HasPrefix(before, " ") && strings.TrimSpace(before) != "") {
 		return false
 	}
 	var message string

@@ -83,7 +83,7 @@ func (x *examination) vanished(c comparison, edits edits) {
 func (x *examination) oldTestsOnNewCode(ctx context.Context, all []comparison, edits edits) error {
 	old := x.now
 	if len(edits.paths) > 0 && slices.ContainsFunc(all, func(c comparison) bool {
-		return len(edits.altered) > 0 || len(c.lost) > 0 || edits.extended && c.base.Status == events.CheckFailed
+		return len(edits.altered) > 0 || len(c.lost) > 0 || c.base.Status == events.CheckFailed
 	}) {
 		var err error
 		if old, err = x.overlay(ctx, x.Tree, x.Base, edits.paths); err != nil {
@@ -115,7 +115,7 @@ func (x *examination) weakened(title, detail string) { x.owe(events.DebtWeakened
 func (x *examination) oldVersions(c comparison, old roster, edits edits) {
 	name := c.now.Name
 	failures := keep(checks.Failures(old.CheckResult), func(t events.TestResult) bool { return c.now.status(t) != events.TestFailed })
-	unexplained := old.Status != c.now.Status && len(checks.Failures(old.CheckResult)) == 0
+	unexplained := old.Status != events.CheckPassed && old.Status != c.now.Status && len(checks.Failures(old.CheckResult)) == 0
 	if unexplained || len(failures) > 0 && (!c.listed() || c.base.broken() && !subset(failures, c.base)) {
 		// Nothing here tells an updated expectation from a test that was taken out.
 		x.weakened(label(name)+" passes only with its edited tests or command",

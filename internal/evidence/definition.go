@@ -34,7 +34,7 @@ func (d definition) changed(after definition, changes []events.Change) []string 
 	var files []string
 	for _, c := range changes {
 		before, defines := d.parts[c.Path]
-		// A new Makefile under a name that make prefers replaces the old one without touching it.
+		// A package.json also lists dependencies, which define nothing.
 		if defines && (before != after.parts[c.Path] || path.Base(c.Path) != "package.json") {
 			files = append(files, c.Path)
 		}
@@ -81,6 +81,8 @@ func (d *definition) script(dir, text string, direct bool) {
 
 func (d *definition) statement(dir string, words []string, direct bool) {
 	for len(words) > 1 && words[0] != "$(MAKE)" && launcher().MatchString(words[0]) {
+		// With these flags an interpreter only parses the file.
+		direct = direct && words[0] != "--check" && words[0] != "-n"
 		words = words[1:]
 	}
 	if len(words) == 0 {
@@ -104,7 +106,7 @@ func (d *definition) first(key string) bool {
 }
 
 func (d *definition) program(file string, direct bool) {
-	if !fs.ValidPath(file) || !strings.ContainsAny(file, "./") || path.Base(file) == "." || !direct && !checkerName().MatchString(file) {
+	if !fs.ValidPath(file) || !direct && !checkerName().MatchString(file) {
 		d.acts = true
 		return
 	}
@@ -112,7 +114,7 @@ func (d *definition) program(file string, direct bool) {
 		return
 	}
 	if _, err := d.tree.read(file); err != nil {
-		// It is a folder, or something that the check builds.
+		// It is a tool on the PATH, a folder, or something that the check builds.
 		d.acts = true
 		return
 	}
@@ -140,6 +142,7 @@ func (d *definition) make(dir string, args []string) {
 			targets = append(targets, arg)
 		}
 	}
+	// All the names count, since a new file under one that make prefers replaces the old.
 	var text string
 	for _, name := range names {
 		text = cmp.Or(text, d.whole(path.Join(dir, name)))

@@ -19,8 +19,8 @@ type edits struct {
 	paths []string
 	// altered are those whose change could weaken a test of the base.
 	altered []string
-	// tests is set when some path is a test file, and extended when one only grew at its end.
-	tests, extended bool
+	// tests is set when some path is a test file.
+	tests bool
 	// idle names the checks whose command can no longer fail.
 	idle   []string
 	source sourceTests
@@ -84,12 +84,9 @@ func (x *examination) survey(ctx context.Context) (edits, error) {
 
 func (e *edits) addTest(c events.Change, base, now *tree) {
 	e.paths, e.tests = append(e.paths, c.Path), true
-	switch {
-	case c.Created() && path.Base(c.Path) != "__init__.py":
-	case strings.HasSuffix(c.Path, "_test.go") && !c.Deleted() && strings.HasPrefix(now.text(c.Path), base.text(c.Path)):
-		// Go lets no later declaration replace an earlier one.
-		e.extended = true
-	default:
+	// Go lets no later declaration replace an earlier one.
+	extended := strings.HasSuffix(c.Path, "_test.go") && strings.HasPrefix(now.text(c.Path), base.text(c.Path))
+	if !c.Created() && !extended {
 		e.altered = append(e.altered, c.Path)
 	}
 }
@@ -107,7 +104,7 @@ func isManifest(file string) bool {
 }
 
 var (
-	runnerConfig = pattern(`^(?:conftest\.py|\.?pytest\.(?:ini|toml)|tox\.ini|noxfile\.py|sitecustomize\.py|pytest\.py|unittest\.py` +
+	runnerConfig = pattern(`^(?:conftest\.py|\.?pytest\.(?:ini|toml)|tox\.ini|noxfile\.py|sitecustomize\.py` +
 		`|(?:jest|vitest|ava)\.(?:config|setup|workspace)\.\w+|\.mocharc\.\w+)$`)
 	pytestSection = pattern(`(?m)^\[tool[.:]pytest.*\n(?:(?:[^\[\n].*)?\n)*`)
 )
@@ -115,7 +112,7 @@ var (
 // configuresRunner reports whether a file's change can alter which tests run, or how they are judged.
 func configuresRunner(file string, base, now *tree) bool {
 	if name := path.Base(file); name != "pyproject.toml" && name != "setup.cfg" {
-		return runnerConfig().MatchString(name) && (!strings.HasSuffix(name, "test.py") || name == "conftest.py" || name == file)
+		return runnerConfig().MatchString(name) || file == "pytest.py" || file == "unittest.py"
 	}
 	sections := func(t *tree) []string {
 		return strings.Fields(strings.Join(pytestSection().FindAllString(t.text(file)+"\n", -1), ""))

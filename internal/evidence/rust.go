@@ -1,7 +1,6 @@
 package evidence
 
 import (
-	"maps"
 	"slices"
 	"strings"
 
@@ -16,7 +15,7 @@ type sourceTests struct {
 }
 
 var (
-	rustTests    = pattern(`#\[(?:cfg\(test\)|(?:\w+::)?test)\]`)
+	rustModule   = pattern(`#\[cfg\(test\)\]\s*(?:#\[[^\]]*\]\s*)*(?:pub\S* )?mod \w+\s*\{`)
 	rustFunction = pattern(`((?:#\[[^\]]*\]\s*)*)(?:(?:pub(?:\(\w+\))?|async|const|unsafe)\s+)*(?:fn|macro_rules!)\s+(\w+)([^{;]*)\{`)
 	rustToken    = pattern(`(?s)//[^\n]*|/\*.*?\*/|r#".*?"#|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])'|[{}]`)
 	rustDoctest  = pattern("(?ms)^\\s*//[/!] *```.*?```")
@@ -35,14 +34,15 @@ func collect(into map[string][]string, file, source string) {
 	for _, block := range rustDoctest().FindAllString(source, -1) {
 		into["doc "+file] = append(into["doc "+file], squeeze(block))
 	}
-	start := rustTests().FindStringIndex(source)
-	if start == nil {
-		return
+	var modules [][2]int
+	for _, m := range rustModule().FindAllStringIndex(source, -1) {
+		modules = append(modules, [2]int{m[1], m[1] + len(body(source[m[1]:]))})
 	}
-	source = source[start[0]:]
 	for _, m := range rustFunction().FindAllStringSubmatchIndex(source, -1) {
-		name := source[m[4]:m[5]]
-		into[name] = append(into[name], squeeze(source[m[2]:m[3]]+source[m[6]:m[7]]+"{"+body(source[m[1]:])))
+		attributes, name, signature := source[m[2]:m[3]], source[m[4]:m[5]], source[m[6]:m[7]]
+		if strings.Contains(attributes, "test") || slices.ContainsFunc(modules, func(span [2]int) bool { return span[0] <= m[0] && m[0] < span[1] }) {
+			into[name] = append(into[name], squeeze(attributes+signature+"{"+body(source[m[1]:])))
+		}
 	}
 }
 
@@ -86,7 +86,7 @@ func survive(texts, among []string) bool {
 func (s sourceTests) moved(t events.TestResult) bool {
 	name := sourceName(t)
 	var elsewhere []string
-	for other := range maps.Keys(s.after) {
+	for other := range s.after {
 		if len(s.before[other]) == 0 || other == name {
 			elsewhere = append(elsewhere, s.after[other]...)
 		}
