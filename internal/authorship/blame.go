@@ -21,15 +21,20 @@ func Blame(entries []Entry, base, tree, path string, read func(tree, path string
 	b := blamer{history: trace(entries, base, tree), baseTree: base, read: read, uses: map[*version]int{}, done: map[*version]weave{}}
 	v := b.final[path]
 	if v == nil || v.object == "" { // It is untouched or absent, and read will say which.
-		v, b.baseTree = &version{state: state{content: content{path, "unknown"}}, entry: none}, tree
+		texts, err := b.split(tree, path)
+		return linesOf(weave{}.edit(texts, nil)), err
 	}
 	b.count(v)
 	w, err := b.weave(v)
+	return linesOf(w), err
+}
+
+func linesOf(w weave) []Line {
 	lines := make([]Line, len(w.live))
 	for i, l := range w.live {
 		lines[i] = Line{strings.TrimSuffix(strings.TrimSuffix(l.text, "\n"), "\r"), l.author}
 	}
-	return lines, err
+	return lines
 }
 
 type blamer struct {
@@ -50,16 +55,19 @@ func (b blamer) count(v *version) {
 }
 
 func (b blamer) texts(v *version) ([]string, error) {
-	if v.object == "" {
+	switch {
+	case v.object == "":
 		return nil, nil
+	case v.entry == none:
+		return b.split(b.baseTree, v.path)
 	}
-	tree := b.baseTree
-	if v.entry != none {
-		tree = b.entries[v.entry].Edit.To
-	}
-	data, err := b.read(tree, v.path)
+	return b.split(b.entries[v.entry].Edit.To, v.path)
+}
+
+func (b blamer) split(tree, path string) ([]string, error) {
+	data, err := b.read(tree, path)
 	if err != nil {
-		return nil, fmt.Errorf("blame %s: %w", v.path, err)
+		return nil, fmt.Errorf("blame %s: %w", path, err)
 	}
 	return slices.Collect(strings.Lines(string(data))), nil
 }

@@ -69,10 +69,11 @@ func (x index) at(words []string) []string {
 		words = words[len(words)-1:]
 	}
 	// The whole goes before its pieces, since a path may hold spaces and brackets.
+	word := words[len(words)-1]
+	_, position, _ := strings.Cut(word, ":")
 	for i := range words {
 		whole := strings.Join(words[i:], " ")
-		name, _, _ := strings.Cut(whole, ":")
-		name = strings.TrimRight(name, closers)
+		name := strings.TrimRight(strings.TrimSuffix(whole, position), closers)
 		for _, name := range []string{name, strings.TrimLeft(name, "`\"'("), strings.TrimLeft(name, openers)} {
 			if file := x.ends[name]; file != "" && isName(name, whole) {
 				return []string{file}
@@ -80,7 +81,6 @@ func (x index) at(words []string) []string {
 		}
 	}
 	var files []string
-	word := words[len(words)-1]
 	for piece := range strings.FieldsFuncSeq(word, func(r rune) bool { return strings.ContainsRune(separators, r) }) {
 		if piece = strings.TrimRight(piece, closers); len(piece) > maxName || !isName(piece, word) {
 			continue

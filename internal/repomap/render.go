@@ -44,6 +44,9 @@ func (b *budget) spread(root *node, width int, bulk bool) {
 	for queue := []*node{root}; len(queue) > 0; queue = queue[1:] {
 		f := queue[0]
 		b.show(f, width)
+		if f.shown <= f.lastFolder { // Naming a folder is worth more than opening its sibling.
+			continue
+		}
 		for _, child := range f.children[:f.shown] {
 			if child.isFolder() && (bulk || !child.isBulk()) {
 				queue = append(queue, child)

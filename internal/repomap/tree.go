@@ -12,8 +12,10 @@ type node struct {
 	// children are in the order in which they deserve to be shown; rank is the place among them.
 	children []*node
 	rank     int
-	files    int
-	focused  bool
+	// lastFolder is the highest rank of a folder among the children.
+	lastFolder int
+	files      int
+	focused    bool
 	// shown counts the children that the map includes, and listed their bytes on this folder's line.
 	shown, listed int
 }
@@ -94,6 +96,8 @@ func (n *node) arrange() {
 	}
 	n.children = slices.Concat(focused, files, folders)
 	for rank, child := range n.children {
-		child.rank = rank
+		if child.rank = rank; child.isFolder() {
+			n.lastFolder = rank
+		}
 	}
 }

@@ -35,8 +35,13 @@ func newMatcher(pattern string) (*matcher, error) {
 }
 
 func (m *matcher) fold(text []byte) []byte {
-	if m.folds {
-		return bytes.ToLower(text)
+	if !m.folds {
+		return text
+	}
+	text = bytes.ToLower(text)
+	// The long s is the one letter that folds to ASCII although it does not lower to it.
+	if long := []byte("ſ"); bytes.Contains(text, long) {
+		return bytes.ReplaceAll(text, long, []byte("s"))
 	}
 	return text
 }

@@ -40,6 +40,11 @@ func (p *parser) hunks(f *patch) error {
 			p.at++
 		}
 		p.body(&h)
+		for i, l := range h.lines {
+			if f.from == "" && l == (hunkLine{op: ' '}) { // A new file has no context, so this lost its plus.
+				h.lines[i].op = '+'
+			}
+		}
 		if slices.ContainsFunc(h.lines, func(l hunkLine) bool { return l.op != ' ' }) {
 			f.hunks = append(f.hunks, h)
 		}
