@@ -105,7 +105,7 @@ func (r *Repo) failure(ctx context.Context, commit string, c Check) (string, err
 		// Logs expire, and need a permission of their own. The check is red all the same.
 		fmt.Fprintf(log, "(The log cannot be read: %v)", bare(err))
 	}
-	return untrusted.Printable(c.url + "\n" + r.dialect.Visible(c.summary) + "\n" + tidyLog(log.String())), nil
+	return untrusted.Printable(c.url + "\n" + r.visible(c.summary) + "\n" + tidyLog(log.String())), nil
 }
 
 // logNoise matches each line's timestamp, and colour codes.

@@ -285,7 +285,7 @@ func (g *giteaAPI) checks(ctx context.Context, commit string) (all []Check, err 
 	return all, err
 }
 
-// log finds the Actions job whose page a status links to.
+// log finds the Actions job whose page a status links to. Gitea 1.25 lists runs only for the repository's owner.
 func (g *giteaAPI) log(ctx context.Context, commit string, c Check, w io.Writer) error {
 	if !strings.Contains(c.url, "/actions/runs/") {
 		return nil

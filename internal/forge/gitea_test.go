@@ -31,11 +31,11 @@ func TestGitea(t *testing.T) {
 
 func needsAnAdminInAnOrganisation(t *testing.T, g *forgetest.Gitea, s scene) {
 	client := g.As(t, owner)
-	_, _, err := client.CreateOrg(gitea.CreateOrgOption{Name: "org"})
+	_, _, err := client.CreateOrg(gitea.CreateOrgOption{Name: "team"})
 	require.NoError(t, err)
-	_, _, err = client.CreateOrgRepo("org", gitea.CreateRepoOption{Name: "app", Private: true})
+	_, _, err = client.CreateOrgRepo("team", gitea.CreateRepoOption{Name: "app", Private: true})
 	require.NoError(t, err)
-	team, _, err := client.CreateTeam("org", gitea.CreateTeamOption{
+	team, _, err := client.CreateTeam("team", gitea.CreateTeamOption{
 		Name: "readers", Permission: gitea.AccessModeRead, IncludesAllRepositories: true,
 		Units: []gitea.RepoUnitType{gitea.RepoUnitCode, gitea.RepoUnitIssues, gitea.RepoUnitPulls},
 	})
@@ -43,10 +43,10 @@ func needsAnAdminInAnOrganisation(t *testing.T, g *forgetest.Gitea, s scene) {
 	_, err = client.AddTeamMember(team.ID, reader)
 	require.NoError(t, err)
 	grant := func(access gitea.AccessMode) {
-		_, err := client.AddCollaborator("org", "app", forgetest.Bot, gitea.AddCollaboratorOption{Permission: &access})
+		_, err := client.AddCollaborator("team", "app", forgetest.Bot, gitea.AddCollaboratorOption{Permission: &access})
 		require.NoError(t, err)
 	}
-	repo, err := s.forges.Repo("http://" + g.Host + "/org/app")
+	repo, err := s.forges.Repo("http://" + g.Host + "/team/app")
 	require.NoError(t, err)
 
 	grant(gitea.AccessModeWrite)
@@ -132,7 +132,11 @@ func readsAnActionsLog(t *testing.T, g *forgetest.Gitea, s scene) {
 	call("UpdateLog", `{"taskId":%q,"rows":[{"time":"2026-01-02T03:04:05Z","content":"FAIL TestAdd"}],"noMore":true}`, reply.Task.ID)
 	call("UpdateTask", `{"state":{"id":%q,"result":"RESULT_FAILURE"}}`, reply.Task.ID)
 
-	log, err := s.repo.FailingLog(t.Context(), await(head, forge.Red))
+	red := await(head, forge.Red)
+	log, err := s.repo.FailingLog(t.Context(), red)
+	require.NoError(t, err)
+	assert.Contains(t, log, "The log cannot be read: 403", "Gitea lists runs only for a repository's owner")
+	log, err = s.withToken(t, g.OwnerToken).repo.FailingLog(t.Context(), red)
 	require.NoError(t, err)
 	assert.Contains(t, log, "\nFAIL TestAdd")
 }

@@ -143,6 +143,15 @@ func TestAnOversizedIssueIsRefused(t *testing.T) {
 	_, s := gitHubScene(t)
 	_, err := s.repo.Issue(t.Context(), s.people.OpenIssue(reader, "A", strings.Repeat("a", 1<<20+1)))
 	requireLasting(t, err, "1 MiB")
+
+	tangle := strings.Repeat(">", 1000)
+	_, err = s.repo.Issue(t.Context(), s.people.OpenIssue(reader, "A", tangle))
+	requireLasting(t, err, "code block")
+	n := s.people.OpenIssue(reader, "A", "Fine")
+	s.people.Comment(reader, n, tangle)
+	issue, err := s.repo.Issue(t.Context(), n)
+	require.NoError(t, err)
+	assert.Contains(t, issue.Comments[0].Body, "left out")
 }
 
 // Git sends a push of over a mebibyte in chunks.

@@ -74,7 +74,9 @@ func (r *Repo) Issue(ctx context.Context, number int) (issue Issue, err error) {
 		return Issue{}, errors.New("its text and comments are over the limit of 1 MiB; open a shorter issue")
 	}
 	issue.Title = untrusted.Printable(issue.Title)
-	issue.Body = r.dialect.Visible(issue.Body)
+	if issue.Body, err = r.dialect.Visible(issue.Body); err != nil {
+		return Issue{}, err
+	}
 	issue.Comments = r.readable(comments)
 	return issue, nil
 }
@@ -84,12 +86,21 @@ func (r *Repo) Issue(ctx context.Context, number int) (issue Issue, err error) {
 func (r *Repo) readable(comments []Comment) []Comment {
 	var kept []Comment
 	for _, c := range slices.DeleteFunc(comments, Comment.marked) {
-		c.Body, c.Path, c.Hunk = r.dialect.Visible(c.Body), untrusted.Printable(c.Path), untrusted.Printable(c.Hunk)
+		c.Body, c.Path, c.Hunk = r.visible(c.Body), untrusted.Printable(c.Path), untrusted.Printable(c.Hunk)
 		if c.Body != "" {
 			kept = append(kept, c)
 		}
 	}
 	return kept
+}
+
+// visible is for text that must not hold up a run by being unreadable.
+func (r *Repo) visible(markdown string) string {
+	text, err := r.dialect.Visible(markdown)
+	if err != nil {
+		return fmt.Sprintf("(This text is left out: %v.)", err)
+	}
+	return text
 }
 
 // FromWriters keeps the comments of people with write access, who alone may steer a run.

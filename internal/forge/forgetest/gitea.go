@@ -20,6 +20,7 @@ import (
 	"code.gitea.io/sdk/gitea"
 	"github.com/stretchr/testify/require"
 
+	"quartet/internal/clip"
 	"quartet/internal/forge"
 )
 
@@ -94,7 +95,7 @@ func StartGitea(t testing.TB) *Gitea {
 		require.NoError(t, err, "%s", out)
 	}
 	g.run(t, command("web"))
-	g.Token, g.ownerToken, g.create = g.token(t, Bot), g.token(t, Owner), g.createRepo
+	g.Token, g.OwnerToken, g.create = g.token(t, Bot), g.token(t, Owner), g.createRepo
 	return g
 }
 
@@ -108,7 +109,7 @@ func (g *Gitea) run(t testing.TB, server *exec.Cmd) {
 		_ = server.Process.Kill()
 		_ = server.Wait()
 		if out, err := os.ReadFile(log.Name()); err == nil && t.Failed() {
-			t.Logf("Gitea's log:\n%s", out)
+			t.Logf("Gitea's log:\n%s", clip.Text(string(out), 4<<10))
 		}
 	})
 	client := g.As(t, admin)

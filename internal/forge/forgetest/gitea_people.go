@@ -133,6 +133,10 @@ func (r *giteaRepo) Comments(number int) (all []Comment) {
 
 func (r *giteaRepo) settle(branch, commit string) {
 	require.Eventually(r.t, func() bool {
+		// Asking for a branch is an error until the first push has been noticed.
+		if repo, _, err := r.owner.GetRepo(Owner, r.name); err != nil || repo.Empty {
+			return false
+		}
 		b, _, err := r.owner.GetRepoBranch(Owner, r.name, branch)
 		return err == nil && b.Commit.ID == commit
 	}, patience, tick, "Gitea did not notice the push to %s", branch)

@@ -56,7 +56,7 @@ func StartGitHub(t testing.TB) *GitHub {
 	mux := g.routes()
 	mux.Handle("/", g.serveGit(program))
 	g.Site = listen(t, forge.GitHub, "/api/v3", mux)
-	g.Token, g.ownerToken, g.create = "ghp_scriptedBotToken0123456789", "ghp_scriptedOwnerToken012345678", g.createRepo
+	g.Token, g.OwnerToken, g.create = "ghp_scriptedBotToken0123456789", "ghp_scriptedOwnerToken012345678", g.createRepo
 	store := httptest.NewServer(http.HandlerFunc(g.serveLog))
 	t.Cleanup(store.Close)
 	g.logStore = store.URL
@@ -102,7 +102,7 @@ func (g *GitHub) bot() string {
 func (g *GitHub) serveGit(program string) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		user, token, _ := r.BasicAuth()
-		if token != g.Token && token != g.ownerToken {
+		if token != g.Token && token != g.OwnerToken {
 			w.Header().Set("WWW-Authenticate", `Basic realm="GitHub"`)
 			http.Error(w, "Invalid username or token.", http.StatusUnauthorized)
 			return

@@ -29,7 +29,7 @@ func (s *Site) CreateRepo(t testing.TB, name string, files map[string]string) *R
 	r := &Repo{People: s.create(t, name), URL: s.url + path, t: t, clone: t.TempDir()}
 	r.AddUser(Bot, true)
 	r.git("init", "--quiet", "--initial-branch=main")
-	r.git("remote", "add", "origin", strings.Replace(s.backDoor, "//", "//"+Owner+":"+s.ownerToken+"@", 1)+path+".git")
+	r.git("remote", "add", "origin", strings.Replace(s.backDoor, "//", "//"+Owner+":"+s.OwnerToken+"@", 1)+path+".git")
 	r.commit("main", files)
 	return r
 }

@@ -29,14 +29,13 @@ type Site struct {
 	// Host and Settings are its entry in the operator's `forges`.
 	Host     string
 	Settings forge.Settings
-	// Token is Bot's, for TokenEnv.
-	Token string
+	// Token is Bot's, for TokenEnv. The scripted GitHub takes OwnerToken only from git.
+	Token, OwnerToken string
 
 	url string
 	// backDoor is the people's way in, which outages do not close.
-	backDoor   string
-	ownerToken string
-	create     func(t testing.TB, name string) People
+	backDoor string
+	create   func(t testing.TB, name string) People
 
 	mu       sync.Mutex
 	down     bool

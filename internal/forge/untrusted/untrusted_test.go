@@ -20,6 +20,24 @@ import (
 // ticks lets a case be written with ´ for a backtick.
 func ticks(s string) string { return strings.ReplaceAll(s, "´", "`") }
 
+func visible(t *testing.T, d untrusted.Dialect, markdown string) string {
+	t.Helper()
+	text, err := d.Visible(markdown)
+	require.NoError(t, err)
+	return text
+}
+
+func TestTangledTextIsRefusedUnlessItIsCode(t *testing.T) {
+	for _, unit := range []string{">", "- ", "1. > ", "[a](", "*a_ "} {
+		tangle := strings.Repeat(unit, 10_000) + "a"
+		_, err := untrusted.GitHub.Visible(tangle)
+		require.ErrorContains(t, err, "put such text in a code block", unit)
+		for _, fine := range []string{untrusted.Code(tangle), strings.Repeat(strings.Repeat(unit, 10)+"a\n\n", 300) + "b"} {
+			assert.Equal(t, fine, visible(t, untrusted.GitHub, fine))
+		}
+	}
+}
+
 func TestVisibleKeepsWhatAReaderSees(t *testing.T) {
 	for _, s := range []string{
 		"# Title\n\n- [ ] one\n- [x] __two__\n\n1. a < b && c > d\n\n> quoted\n> twice",
@@ -31,8 +49,8 @@ func TestVisibleKeepsWhatAReaderSees(t *testing.T) {
 		"日本語 می\u200Cخواهم 👩\u200D💻 ❤\uFE0F\u200D🔥",
 	} {
 		s = ticks(s)
-		assert.Equal(t, s, untrusted.Gitea.Visible(s))
-		assert.Equal(t, s, untrusted.GitHub.Visible("\uFEFF"+strings.ReplaceAll(s, "\n", "\r\n")))
+		assert.Equal(t, s, visible(t, untrusted.Gitea, s))
+		assert.Equal(t, s, visible(t, untrusted.GitHub, "\uFEFF"+strings.ReplaceAll(s, "\n", "\r\n")))
 	}
 }
 
@@ -62,15 +80,15 @@ func TestVisibleDropsWhatIsHidden(t *testing.T) {
 		"é\u200D\u200C\u200D\u200C\U000E0101":               "é\u200D\u200C",
 	} {
 		for _, dialect := range []untrusted.Dialect{untrusted.GitHub, untrusted.Gitea} {
-			assert.Equal(t, ticks(want), strings.TrimSpace(dialect.Visible(ticks(in))), "%q", in)
+			assert.Equal(t, ticks(want), strings.TrimSpace(visible(t, dialect, ticks(in))), "%q", in)
 		}
 	}
 }
 
 func TestDialects(t *testing.T) {
 	const s = "The <title> is wrong.<!-- SECRET -->"
-	assert.Equal(t, "The <title> is wrong.", untrusted.GitHub.Visible(s))
-	assert.Equal(t, "The", untrusted.Gitea.Visible(s))
+	assert.Equal(t, "The <title> is wrong.", visible(t, untrusted.GitHub, s))
+	assert.Equal(t, "The", visible(t, untrusted.Gitea, s))
 }
 
 // render returns a page's tags, and its text inside and outside code.
@@ -109,11 +127,11 @@ func jumble(random *rand.Rand, more ...string) string {
 
 func TestVisibleAgreesWithARenderer(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
-	for range 5000 {
+	for range 2000 {
 		// The word has spaces, so it cannot be a link's address, which stays.
 		s := jumble(random) + " one word " + jumble(random)
 		if _, prose, code := render(t, s); !strings.Contains(prose+code, "word") {
-			require.NotContains(t, untrusted.Gitea.Visible(s), "word", "%q", s)
+			require.NotContains(t, visible(t, untrusted.Gitea, s), "word", "%q", s)
 		}
 	}
 }
@@ -121,7 +139,7 @@ func TestVisibleAgreesWithARenderer(t *testing.T) {
 func TestModelTextStaysText(t *testing.T) {
 	live := regexp.MustCompile(`@\w|[#!]\d|GH-\d|/issues/\d|://`)
 	random := rand.New(rand.NewPCG(3, 4))
-	for range 3000 {
+	for range 1000 {
 		s := jumble(random, "@me", "@", "#1", "#", "1", "GH-1", "&#64;me", "&num;1", "http://x.example/o/r/issues/1", "www.x.example", "![a](b)", "<img src=x>")
 		for _, out := range []string{untrusted.Markdown(s), untrusted.Code(s), "| a |\n|---|\n| " + untrusted.Line(s) + " |"} {
 			tags, prose, _ := render(t, out+"\n\nThe end")

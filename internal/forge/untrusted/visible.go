@@ -8,9 +8,7 @@ import (
 	"sync"
 	"unicode"
 
-	"github.com/yuin/goldmark"
 	"github.com/yuin/goldmark/ast"
-	"github.com/yuin/goldmark/extension"
 	"github.com/yuin/goldmark/text"
 	"golang.org/x/net/html"
 )
@@ -26,15 +24,18 @@ const (
 
 // Visible returns Markdown without what the forge would hide from a reader: HTML
 // comments and tags, unused definitions, titles and alt texts, and invisible
-// characters. The rest stays as it was typed, code included.
+// characters. The rest stays as it was typed, code included. It refuses text that is too tangled to parse.
 //
 // Markdown has too many hiding places to list, so a word stays only when the parser shows it.
-func (d Dialect) Visible(markdown string) string {
+func (d Dialect) Visible(markdown string) (string, error) {
 	source := []byte(unixLines(strings.TrimPrefix(markdown, "\uFEFF")))
+	tree, err := parse(source)
+	if err != nil {
+		return "", err
+	}
 	p := &page{source: source, roles: make([]role, len(source)), html: bytes.Repeat([]byte{' '}, len(source))}
-	parser := goldmark.New(goldmark.WithExtensions(extension.Table, extension.Footnote)).Parser()
 	// The visitor never fails.
-	_ = ast.Walk(parser.Parse(text.NewReader(source)), p.visit)
+	_ = ast.Walk(tree, p.visit)
 	if d == GitHub {
 		for _, at := range filteredTags().FindAllIndex(p.html, -1) {
 			p.html[at[0]] = ' '
@@ -42,7 +43,7 @@ func (d Dialect) Visible(markdown string) string {
 	}
 	p.hideHTML()
 	// Invisible characters go last: they decide where a code fence starts.
-	return strings.TrimRightFunc(strings.TrimLeft(Printable(p.String()), "\n"), unicode.IsSpace)
+	return strings.TrimRightFunc(strings.TrimLeft(Printable(p.String()), "\n"), unicode.IsSpace), nil
 }
 
 var (
