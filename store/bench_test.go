@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/nats-io/nats-server/v2/server"
 	"github.com/stretchr/testify/require"
 
 	"quartet/events"
@@ -57,8 +58,10 @@ func BenchmarkHop(b *testing.B) {
 func BenchmarkReplay(b *testing.B) {
 	for _, length := range []int{1, 100, 100_000} {
 		b.Run(strconv.Itoa(length), func(b *testing.B) {
-			s := natstest.Store(b)
-			run := plantRun(b, behind(b, s), length, typical)
+			// Syncing makes no difference to a reader, and would make the planting slow.
+			url := natstest.Server(b, func(o *server.Options) { o.SyncAlways = false })
+			s := natstest.Open(b, store.Options{URL: url})
+			run := plantRun(b, connect(b, url), length, typical)
 			for b.Loop() {
 				require.NoError(b, s.Read(b.Context(), run, store.Cursor{}, ignore))
 			}

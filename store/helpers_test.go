@@ -150,7 +150,12 @@ func behind(t testing.TB, s *store.Store) jetstream.JetStream {
 	t.Helper()
 	l, err := s.Listen("127.0.0.1:0")
 	require.NoError(t, err)
-	nc, err := nats.Connect(l.Addr().String(), nats.Token(token(t, s)))
+	return connect(t, l.Addr().String(), nats.Token(token(t, s)))
+}
+
+func connect(t testing.TB, url string, options ...nats.Option) jetstream.JetStream {
+	t.Helper()
+	nc, err := nats.Connect(url, options...)
 	require.NoError(t, err)
 	t.Cleanup(nc.Close)
 	js, err := jetstream.New(nc)

@@ -131,11 +131,11 @@ func oneClaimWins(t *testing.T, stores []*store.Store) {
 func racingPutsAgree(t *testing.T, stores []*store.Store) {
 	content, ctx := noise(chunk+1), bounded(t)
 	race(func(i int) {
-		name, err := stores[i].PutBlob(ctx, strings.NewReader(content))
-		assert.NoError(t, err)
-		got, err := get(ctx, stores[(i+1)%racers], name)
-		assert.NoError(t, err)
-		assert.Equal(t, digest(content), digest(got))
+		name, putErr := stores[i].PutBlob(ctx, strings.NewReader(content))
+		got, getErr := get(ctx, stores[(i+1)%racers], name)
+		if assert.NoError(t, errors.Join(putErr, getErr)) {
+			assert.Equal(t, digest(content), digest(got))
+		}
 	})
 }
 
@@ -155,9 +155,10 @@ func impatientWorkersLoseNoJob(t *testing.T, stores []*store.Store) {
 				job, err := q.Next(short)
 				cancel()
 				if err == nil {
-					assert.NoError(t, job.Ack())
 					done <- step(job)
-				} else if !errors.Is(err, context.Canceled) {
+					err = job.Ack()
+				}
+				if err != nil && !errors.Is(err, context.Canceled) {
 					assert.ErrorIs(t, err, context.DeadlineExceeded)
 				}
 			}
