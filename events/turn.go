@@ -54,6 +54,8 @@ type PromptSent struct {
 type Opening struct {
 	System string     `json:"system"`
 	Tools  []ToolSpec `json:"tools,omitempty"`
+	// Outside means that the system prompt and the message went to an outside agent, as one text.
+	Outside bool `json:"outside,omitempty"`
 }
 
 // ToolSpec describes a tool to a model.
@@ -128,13 +130,14 @@ type FilesWritten struct {
 
 // AgentExited records one run of an outside agent, and its changes, however it ended.
 type AgentExited struct {
-	Step   int      `json:"step"`
-	Model  string   `json:"model"`
-	Exit   int      `json:"exit"`
-	Stdout string   `json:"stdout,omitempty"`
-	Stderr string   `json:"stderr,omitempty"`
-	Took   Duration `json:"took,omitempty"`
-	Edit   *Edit    `json:"edit,omitempty"`
+	Step     int      `json:"step"`
+	Model    string   `json:"model"`
+	Exit     int      `json:"exit"`
+	TimedOut bool     `json:"timed_out,omitempty"`
+	Stdout   string   `json:"stdout,omitempty"`
+	Stderr   string   `json:"stderr,omitempty"`
+	Took     Duration `json:"took,omitempty"`
+	Edit     *Edit    `json:"edit,omitempty"`
 	// Refused gives the reason for each change that was undone.
 	Refused []string `json:"refused,omitempty"`
 }

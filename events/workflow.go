@@ -60,6 +60,8 @@ const WhenDeeperQA Condition = "needs_deeper_qa"
 const (
 	// End, as an on_pass target, ends the workflow.
 	End = "end"
+	// AdvisorPrompt is the key in Prompts of the advisor's instructions.
+	AdvisorPrompt = "advisor"
 	// TestFiles, as a path pattern, matches the test files of every supported language.
 	TestFiles = "<tests>"
 )
@@ -130,6 +132,20 @@ type Predicate struct {
 	// Contains is a regular expression.
 	Contains string `json:"contains,omitempty"`
 	Run      string `json:"run,omitempty"`
+}
+
+// String names the predicate, by what it tests when it has no name.
+func (p Predicate) String() string {
+	switch {
+	case p.Name != "":
+		return p.Name
+	case p.File == "":
+		return "`" + p.Run + "` succeeds"
+	case p.Contains != "":
+		return p.File + " contains /" + p.Contains + "/"
+	default:
+		return p.File + " has content"
+	}
 }
 
 // Probe is a load test for written files. Exactly one of Syntax and Run is set.

@@ -8,7 +8,7 @@ import (
 
 // Brief is all that a worker needs to know about its step. Later events do not change it.
 type Brief struct {
-	Run     string
+	RunID   string
 	Started *events.RunStarted
 	Policy  events.Policy
 	Step    events.StepRequested
@@ -20,8 +20,10 @@ type Brief struct {
 	Base, Start, Tree string
 	// Since is the tree that the stage last left, or "" on its first attempt.
 	Since string
+	// Judged is the tree that the stage last gave a verdict on, or "".
+	Judged string
 	// Past is the conversation of earlier attempts, and Own that of this one.
-	Past, Own []events.Data
+	Past, Own []events.Turn
 	// Why says why the attempt runs, when the one before it was at fault.
 	Why string
 	// Note is a person's, from a resume or a fork.
@@ -29,12 +31,16 @@ type Brief struct {
 
 	// Feedback is the failed judgement that this iteration answers.
 	Feedback *events.IterationJudged
+	// NewFeedback means that the stage has not run since that judgement.
+	NewFeedback bool
 	// Earlier holds the last review's findings, each with an id.
 	Earlier  []events.Finding
 	History  []events.IterationJudged
 	Evidence *events.Evidence
 	// Answers has each stage's latest answer, without its prompt.
-	Answers   map[string]string
+	Answers map[string]string
+	// Answered lists the stages that have answered since this one last ran.
+	Answered  []string
 	Advice    *events.Advice
 	Upstream  []events.Debt
 	Conflicts []string
@@ -55,7 +61,7 @@ func (s *State) Brief(n int) Brief {
 	step := s.Step(n)
 	attempt := step.attempt()
 	b := Brief{
-		Run: s.Run, Started: s.Started, Policy: s.Policy, Step: step.StepRequested,
+		RunID: s.Run, Started: s.Started, Policy: s.Policy, Step: step.StepRequested,
 		Base: step.Tree, Start: attempt.Tree, Tree: step.Now, Note: step.Note,
 		Own: transcript(step, attempt),
 	}
@@ -64,6 +70,11 @@ func (s *State) Brief(n int) Brief {
 	}
 	if attempt.prior != nil {
 		b.Since = attempt.prior.Now
+	}
+	for earlier := attempt.prior; earlier != nil && b.Judged == ""; earlier = earlier.prior {
+		if earlier.Report().Verdict != nil {
+			b.Judged = earlier.Now
+		}
 	}
 	if attempt.Entry == events.EntrySelfRoute || attempt.Entry == events.EntryResume || step.Task == events.TaskAdvise {
 		b.Why = attempt.Why
@@ -86,7 +97,12 @@ func (s *State) describe(is *Issue, b *Brief) {
 		}
 	}
 	b.Answers = map[string]string{}
+	prior := s.Step(b.Step.Step).attempt().prior
+	b.NewFeedback = prior == nil || prior.Step <= is.judgedStep
 	for id, step := range is.latest {
+		if prior != nil && step.Step > prior.Step {
+			b.Answered = append(b.Answered, id)
+		}
 		if report := step.Report(); report.Verdict != nil {
 			b.Answers[id] = report.Verdict.Summary
 		} else if report.Summary != "" {
@@ -99,11 +115,11 @@ func (s *State) describe(is *Issue, b *Brief) {
 }
 
 // Conversation returns every recorded turn of the conversation that a step is part of, up to its latest.
-func (s *State) Conversation(n int) []events.Data { return transcript(s.Step(n), nil) }
+func (s *State) Conversation(n int) []events.Turn { return transcript(s.Step(n), nil) }
 
 // transcript joins the transcripts of the steps that lead to last, from first on, or from the very start.
-func transcript(last, first *Step) []events.Data {
-	parts := [][]events.Data{last.Transcript}
+func transcript(last, first *Step) []events.Turn {
+	parts := [][]events.Turn{last.Transcript}
 	for step := last; step != first && step.Continues != 0; step = step.prior {
 		parts = append(parts, step.prior.Transcript)
 	}

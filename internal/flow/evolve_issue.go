@@ -21,7 +21,7 @@ func (s *State) iterationJudged(is *Issue, d *events.IterationJudged) {
 	if s.stage(d.Stage).Judges() {
 		is.review = d
 	}
-	is.phase, is.judgedTree, is.accepted = judged, is.Tree, nil
+	is.phase, is.judgedTree, is.judgedStep, is.accepted = judged, is.Tree, len(s.Steps), nil
 	s.queue = without(s.queue, is)
 }
 

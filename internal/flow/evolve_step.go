@@ -27,6 +27,9 @@ func (s *State) stepRequested(d *events.StepRequested) error {
 	if d.Continues != 0 && (step.prior == nil || step.prior.Step != d.Continues) {
 		return fmt.Errorf("step %d continues step %d, which is not its stage's latest", d.Step, d.Continues)
 	}
+	if d.Continues != 0 {
+		step.Model, step.Calls, step.Returned = step.prior.Model, step.prior.Calls, step.prior.Returned
+	}
 	return nil
 }
 
@@ -114,11 +117,12 @@ func (s *State) turnRecorded(step *Step, d events.Turn) {
 	step.Transcript, step.Losses = append(step.Transcript, d), 0
 	switch d := d.(type) {
 	case *events.ModelReplied:
-		step.Model = d.Model
+		step.Model, step.Calls, step.Returned = d.Model, d.Calls, 0
 		s.charge(step, d.Usage)
 	case *events.ModelFailed:
 		step.NotBefore = d.RetryAt
 	case *events.ToolReturned:
+		step.Returned++
 		s.edited(step, d.Edit)
 	case *events.FilesWritten:
 		s.edited(step, d.Edit)

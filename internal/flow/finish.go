@@ -2,7 +2,6 @@ package flow
 
 import (
 	"slices"
-	"time"
 
 	"quartet/events"
 )
@@ -59,35 +58,4 @@ func (s *State) delivered(step *Step, d events.Delivery) {
 	if !step.stopped() {
 		s.deliveredAt = s.Seq
 	}
-}
-
-// Parcel is one finished issue, as the courier needs it.
-type Parcel struct {
-	Issue      events.Issue
-	Base, Tree string
-	Summary    string
-	Evidence   events.Evidence
-	Debt       []events.Debt
-	// Seq and Time are those of the event that finished the issue, so a retry makes the same commit.
-	Seq  int
-	Time time.Time
-}
-
-// Parcels returns the issues that each get a commit, in order, and the failed ones whose work is to be kept.
-func (s *State) Parcels() (landed, failed []Parcel) {
-	for _, is := range s.Landed {
-		landed = append(landed, s.parcel(is))
-	}
-	for _, is := range s.unkept() {
-		failed = append(failed, s.parcel(is))
-	}
-	return landed, failed
-}
-
-func (s *State) parcel(is *Issue) Parcel {
-	p := Parcel{Issue: is.Issue, Base: is.Base, Tree: is.Tree, Summary: s.Summary(is), Debt: is.Debt(), Seq: is.FinishedSeq, Time: is.FinishedAt}
-	if is.Evidence != nil {
-		p.Evidence = *is.Evidence
-	}
-	return p
 }

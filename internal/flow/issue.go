@@ -40,8 +40,10 @@ type Issue struct {
 
 	window Window
 	// review is the last judgement that a model gave.
-	review     *events.IterationJudged
+	review *events.IterationJudged
+	// judgedTree and judgedStep are the tree, and the run's latest step, at the last judgement.
 	judgedTree string
+	judgedStep int
 	// checkedTree is the tree that Evidence is about.
 	checkedTree string
 	conflicts   []string

@@ -56,3 +56,14 @@ func (s *State) children(parent *Issue, subs []events.Issue) ([]events.Issue, er
 	}
 	return children, nil
 }
+
+// Backlog returns the issues that a planning stage proposed, or nil when the run has no such stage.
+func (s *State) Backlog() []events.Issue {
+	for _, step := range slices.Backward(s.Steps) {
+		if advice := step.Report().Advice; advice != nil && step.Task == events.TaskStage {
+			issues, _ := s.children(s.Issue(step.Issue), advice.SubIssues) // The advisor's step has vouched for them.
+			return issues
+		}
+	}
+	return nil
+}

@@ -72,11 +72,8 @@ func (s *State) Derivation(tree string) (events.Edit, bool) {
 	return edit, ok
 }
 
-// Checked returns the checks' recorded results on a tree.
-func (s *State) Checked(tree string) ([]events.CheckResult, bool) {
-	results, ok := s.checked[tree]
-	return results, ok
-}
+// Checked returns the checks' recorded results on a tree, or nil.
+func (s *State) Checked(tree string) []events.CheckResult { return s.checked[tree] }
 
 // Cancelled reports whether a person cancelled the run since it was last resumed.
 func (s *State) Cancelled() bool { return s.cancelled }

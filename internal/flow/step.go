@@ -13,10 +13,13 @@ type Step struct {
 	// Now is the step's tree after its recorded edits.
 	Now string
 	// Transcript holds the step's prompts, replies, tool results and edits, in order.
-	Transcript []events.Data
-	Usage      events.Usage
-	Model      string
-	Note       string
+	Transcript []events.Turn
+	// Calls are those of the latest reply, and Returned counts the ones that have a result.
+	Calls    []events.ToolCall
+	Returned int
+	Usage    events.Usage
+	Model    string
+	Note     string
 
 	// Claim is the event that gave the step to Worker. It is 0 while nobody holds the step.
 	Claim  int

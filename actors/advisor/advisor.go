@@ -1,0 +1,83 @@
+// Package advisor decides what becomes of an issue whose window failed, and plans backlogs.
+package advisor
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	"quartet/actors"
+	"quartet/events"
+	"quartet/internal/agent"
+	"quartet/internal/briefing"
+	"quartet/internal/clip"
+	"quartet/internal/desk"
+	"quartet/internal/flow"
+	"quartet/internal/journal"
+	"quartet/internal/tools"
+	"quartet/prompts"
+)
+
+// New returns the advisor.
+func New(office *desk.Office, models agent.Models) actors.Actor {
+	return actors.AtDesk(events.Advisor, office, func(ctx context.Context, d *desk.Desk) (events.Report, error) {
+		a := advisor{d}
+		return models.Run(ctx, d, agent.Role{
+			Mode:         events.ModeTools,
+			Instructions: d.Started.Workflow.Prompts[cmp.Or(d.Stage.Prompt, events.AdvisorPrompt)],
+			Task:         a.task,
+			Tools:        []tools.Tool{tools.ReadFile(d), tools.Search(d)},
+			Ending: agent.Ending{
+				Spec: tools.AdviseSpec(), FromCall: a.reading(tools.ParseAdvice),
+				Format: prompts.AdviceFormat(), FromText: a.reading(tools.AdviceInText),
+			},
+		})
+	})
+}
+
+type advisor struct{ *desk.Desk }
+
+func (a advisor) task(ctx context.Context, lean bool) (string, error) {
+	b := briefing.New(a.Desk, lean)
+	b.AddRules(ctx)
+	b.AddMap(ctx)
+	b.AddWork(ctx)
+	b.History = brief(a.History)
+	for _, advice := range []events.Advice{{Action: events.AcceptWithDebt}, {Action: events.SplitIssue, SubIssues: make([]events.Issue, 1)}} {
+		if err := a.admits(advice); err != nil {
+			b.Refusals = append(b.Refusals, err.Error())
+		}
+	}
+	return b.Advisor(), b.Err
+}
+
+// brief shortens the details of every judgement but the last, which mostly repeat each other.
+func brief(history []events.IterationJudged) []events.IterationJudged {
+	history = slices.Clone(history)
+	for i := range len(history) - 1 {
+		history[i].Findings = slices.Clone(history[i].Findings)
+		for j := range history[i].Findings {
+			history[i].Findings[j].Detail = clip.Text(history[i].Findings[j].Detail, 400)
+		}
+	}
+	return history
+}
+
+// reading refuses advice that the rules would not carry out, while the model can still choose again.
+func (a advisor) reading(parse func(string) (events.Advice, error)) func(context.Context, string) (events.Report, error) {
+	return func(_ context.Context, text string) (events.Report, error) {
+		advice, err := parse(text)
+		if err == nil {
+			err = a.admits(advice)
+		}
+		return events.Report{Advice: &advice}, agent.Object(err)
+	}
+}
+
+func (a advisor) admits(advice events.Advice) error {
+	if planning := a.Step.Task == events.TaskStage; planning && advice.Action != events.SplitIssue {
+		return errors.New("answer with the action split, and the backlog as sub_issues")
+	}
+	return journal.View(a.Log, func(s *flow.State) error { return s.Admits(a.Issue.ID, advice) })
+}

@@ -1,0 +1,106 @@
+// Package coder serves the stages that write: files through tools, whole files, diffs, or plain text.
+package coder
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"quartet/actors"
+	"quartet/events"
+	"quartet/internal/agent"
+	"quartet/internal/briefing"
+	"quartet/internal/desk"
+	"quartet/internal/obligations"
+	"quartet/internal/tools"
+)
+
+// New returns the coder.
+func New(office *desk.Office, models agent.Models) actors.Actor {
+	return actors.AtDesk(events.Coder, office, func(ctx context.Context, d *desk.Desk) (events.Report, error) {
+		c := coder{d}
+		if d.Stage.Mode == events.ModeTools && len(d.Own) == 0 {
+			if err := obligations.OpenDeferred(ctx, d); err != nil {
+				return events.Report{}, err
+			}
+		}
+		report, err := models.Run(ctx, d, c.role())
+		if report.Claim == events.ClaimRefuse {
+			err = &events.Stop{Reason: events.ReasonRefused, Detail: report.Summary}
+		}
+		if owed, failure := obligations.List(ctx, d); failure == nil {
+			report.Open, report.Deferred = owed.Open, owed.Deferred
+		}
+		return report, err
+	})
+}
+
+type coder struct{ *desk.Desk }
+
+func (c coder) role() agent.Role {
+	return agent.Role{
+		Mode:         c.Stage.Mode,
+		Instructions: c.Started.Workflow.Prompts[c.Stage.Prompt],
+		Task:         c.task,
+		FollowUp:     c.followUp,
+		Tools:        c.tools(),
+		Ending:       agent.Ending{Spec: tools.FinishSpec(), FromCall: c.finish, FromText: c.answer},
+	}
+}
+
+func (c coder) task(ctx context.Context, lean bool) (string, error) {
+	b := briefing.New(c.Desk, lean)
+	b.Feedback = c.Feedback
+	b.AddRules(ctx)
+	b.AddMap(ctx)
+	b.AddChecks()
+	b.AddContext(ctx)
+	b.AddAbandoned(ctx)
+	b.AddChanged(ctx, c.Base)
+	owed, err := obligations.List(ctx, c.Desk)
+	b.Constraints, b.Obligations = owed.Constraints, owed.Open
+	return b.Coder(), errors.Join(b.Err, err)
+}
+
+// followUp says only what the conversation does not hold yet.
+func (c coder) followUp(ctx context.Context) (string, error) {
+	b := briefing.New(c.Desk, false)
+	if c.NewFeedback {
+		b.Feedback = c.Feedback
+	}
+	b.AddNewAnswers(ctx)
+	b.AddChanged(ctx, c.Since)
+	owed, err := obligations.List(ctx, c.Desk)
+	b.Obligations = owed.Open
+	return b.FollowUp(), errors.Join(b.Err, err)
+}
+
+// finish is refused while anything is owed. To refuse the issue is always allowed.
+func (c coder) finish(ctx context.Context, arguments string) (events.Report, error) {
+	report, err := tools.ParseFinish(arguments)
+	if err != nil || report.Claim == events.ClaimRefuse {
+		return report, agent.Object(err)
+	}
+	owed, err := obligations.List(ctx, c.Desk)
+	if err != nil {
+		return report, err
+	}
+	conflicted, err := c.Unresolved(ctx)
+	if conflicted != "" {
+		owed.Open = append(owed.Open, conflicted+" still has conflict markers")
+	}
+	if err == nil && len(owed.Open) > 0 {
+		err = agent.Object(fmt.Errorf("finish is refused while these are open:\n- %s", strings.Join(owed.Open, "\n- ")))
+	}
+	return report, err
+}
+
+// answer takes a stage's text, or an outside agent's account of its work.
+func (c coder) answer(_ context.Context, text string) (events.Report, error) {
+	text = strings.TrimSpace(tools.WithoutThinking(text))
+	if text == "" && !c.Stage.Writes() {
+		return events.Report{}, agent.Object(errors.New("it is empty"))
+	}
+	return events.Report{Claim: events.ClaimDone, Summary: text}, nil
+}

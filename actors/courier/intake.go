@@ -1,0 +1,113 @@
+package courier
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+
+	"quartet/events"
+	"quartet/internal/flow"
+	"quartet/internal/journal"
+	"quartet/store"
+)
+
+// BusyError refuses an order whose id belongs to an unfinished run of other content.
+type BusyError struct{ ID, Run string }
+
+func (e *BusyError) Error() string {
+	return fmt.Sprintf("issue %s already has the unfinished run %s, with other content; finish it with `quartet resume %[2]s`, "+
+		"end it with `quartet cancel %[2]s`, or give this issue another id", e.ID, e.Run)
+}
+
+// Admit starts a draft's run, or finds the run that the same order already has. Repository plus id
+// is the key, and a guarded append to it decides between any number of couriers that race.
+func (c *Courier) Admit(ctx context.Context, d *Draft) (run *journal.Run, joined bool, err error) {
+	key := d.Repo + "\n" + d.ID
+	for {
+		last, err := c.Store.LastKey(ctx, key)
+		if err != nil {
+			return nil, false, err
+		}
+		if last.Run != "" {
+			if run, joined, err := c.rejoin(ctx, d, last); run != nil || err != nil {
+				return run, joined, err
+			}
+		}
+		if err := c.snapshot(ctx, d); err != nil {
+			return nil, false, err
+		}
+		run := journal.New(c.Store, events.NewID())
+		if err := c.Store.ClaimKey(ctx, key, last, run.ID(), d.content); !errors.Is(err, store.ErrConflict) {
+			if err != nil {
+				return nil, false, err
+			}
+			return d.start(ctx, run)
+		}
+	}
+}
+
+// rejoin returns the key's last run if the draft belongs to it, and nil if the draft needs a new one.
+func (c *Courier) rejoin(ctx context.Context, d *Draft, last store.KeyRecord) (*journal.Run, bool, error) {
+	same := last.Content == d.content
+	run, err := journal.Load(ctx, c.Store, last.Run)
+	switch {
+	case errors.Is(err, journal.ErrNoRun) && same:
+		// Whoever claimed the key has died, or is about to start this very run.
+		if err := c.snapshot(ctx, d); err != nil {
+			return nil, false, err
+		}
+		return d.start(ctx, run)
+	case errors.Is(err, journal.ErrNoRun):
+		return nil, false, nil
+	case err != nil:
+		return nil, false, err
+	}
+	finished := journal.View(run, (*flow.State).Status) == flow.Finished
+	switch {
+	case same && (!finished || d.origin == Published):
+		return run, true, nil
+	case !finished:
+		return nil, false, &BusyError{d.ID, last.Run}
+	default:
+		return nil, false, nil
+	}
+}
+
+func (d *Draft) start(ctx context.Context, run *journal.Run) (*journal.Run, bool, error) {
+	started := d.RunStarted
+	if started.Pool = events.SharedPool; d.origin == Foreground {
+		started.Pool = events.Pool(run.ID())
+	}
+	first, err := run.Record(ctx, func(s *flow.State) (events.Data, error) {
+		if s.Started != nil {
+			return nil, nil
+		}
+		return &started, nil
+	})
+	return run, !first, err
+}
+
+// snapshot stores the base tree, unless an earlier run has.
+func (c *Courier) snapshot(ctx context.Context, d *Draft) (err error) {
+	alias := "tree " + d.Base.Tree
+	if d.Base.Snapshot, err = c.Store.Alias(ctx, alias); !errors.Is(err, store.ErrNotFound) {
+		return err
+	}
+	pack, err := os.CreateTemp(c.Operator.Home, "snapshot-")
+	if err != nil {
+		return err
+	}
+	defer pack.Close()
+	// With no name, the file cannot outlive this process.
+	if err := os.Remove(pack.Name()); err != nil {
+		return err
+	}
+	if err := d.repo.Snapshot(ctx, d.Base, pack); err != nil {
+		return err
+	}
+	if d.Base.Snapshot, err = c.Store.PutBlob(ctx, pack); err != nil {
+		return err
+	}
+	return c.Store.SetAlias(ctx, alias, d.Base.Snapshot)
+}

@@ -1,0 +1,186 @@
+package courier
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+
+	"quartet/events"
+	"quartet/internal/checks"
+	"quartet/internal/config"
+	"quartet/internal/issuefile"
+	"quartet/internal/source"
+	"quartet/internal/strict"
+	"quartet/internal/workflow"
+	"quartet/prompts"
+)
+
+// Origin is where an order came from, which decides what it is trusted with.
+type Origin int
+
+// The origins.
+const (
+	// Foreground is a person's own run, which its own process serves.
+	Foreground Origin = iota
+	// Submitted is a person's order for the shared workers.
+	Submitted
+	// Published is an event, from anybody who may publish. It can name only what the operator allows.
+	Published
+)
+
+// Order asks for a run.
+type Order struct {
+	events.Submission
+	Origin Origin
+	Flags  events.Overrides
+	// Planning asks for a backlog that covers the issue, in place of a change.
+	Planning bool
+}
+
+// Draft is a run that is fully resolved and has not begun.
+type Draft struct {
+	events.RunStarted
+	// ID and content identify the order.
+	ID      string
+	content string
+	origin  Origin
+	repo    *source.Repo
+}
+
+// Prepare reads the repository and every setting that an order needs. It writes nothing.
+func (c *Courier) Prepare(ctx context.Context, order Order) (*Draft, error) {
+	if order.Origin == Published && !c.Operator.AllowsRepo(order.Repo) {
+		return nil, fmt.Errorf("the repository %q is not among the operator's `repos`", c.Office.Secrets.String(order.Repo))
+	}
+	repo, err := c.open(ctx, order.Repo)
+	if err != nil {
+		return nil, err
+	}
+	d := &Draft{origin: order.Origin, repo: repo}
+	d.Repo, d.Issues = repo.Location(), c.redactIssues(order.Issues)
+	d.ID, d.content = issuefile.Key(order.Issues)
+	d.ID, d.content = cmp.Or(order.ID, d.ID), fmt.Sprintf("%s %q %q", d.content, order.Base, order.Workflow)
+
+	var side sync.WaitGroup
+	var dirty bool
+	side.Go(func() { d.Author = repo.Author(ctx) })
+	if order.Origin != Published && order.Base == "" && repo.Local() {
+		side.Go(func() { dirty, _ = repo.Dirty(ctx) }) // The answer is only for a note.
+	}
+	if d.Base, err = repo.Resolve(ctx, order.Base); err == nil {
+		err = c.resolve(ctx, order, d)
+	}
+	if side.Wait(); dirty {
+		d.Notes = append(d.Notes, "Uncommitted changes in your checkout were left out: the run starts from commit "+d.Base.Commit[:12]+".")
+	}
+	return d, err
+}
+
+// resolve fixes the run's workflow, prompts and policy.
+func (c *Courier) resolve(ctx context.Context, order Order, d *Draft) error {
+	files, err := d.repo.List(ctx, d.Base)
+	if err != nil {
+		return err
+	}
+	base := baseTree{files: files, read: func(path string) ([]byte, error) { return d.repo.Read(ctx, d.Base, path) }}
+	if order.Origin != Published && d.repo.Local() && d.repo.Root() != "" {
+		base.checkout = d.repo.Root()
+	}
+	project, projectErr := base.project()
+	loaded, err := base.workflow(order, project.Workflow, c.Operator.Workflow)
+	if err := errors.Join(projectErr, err); err != nil {
+		return err
+	}
+	detect := func() (events.Setup, []events.Check) { return checks.Detect(files, base.read) }
+	if d.Policy, err = config.Resolve(c.Operator, loaded, project, order.Flags, detect); err != nil {
+		return err
+	}
+	d.Workflow, d.Notes = loaded.Workflow, config.Notes(c.Operator, loaded, project)
+	if order.Planning {
+		d.ID, d.Workflow, d.Notes = "plan "+d.ID, planning(), nil
+	} else if _, own := d.Workflow.Prompts[events.AdvisorPrompt]; !own {
+		d.Workflow.Prompts[events.AdvisorPrompt], _ = prompts.Builtin(events.AdvisorPrompt)
+	}
+	return nil
+}
+
+// planning is the workflow of `quartet plan`.
+func planning() events.Workflow {
+	const name = "planner"
+	text, _ := prompts.Builtin(name)
+	return events.Workflow{
+		Name: "plan", OnExhausted: events.ExhaustedFail, Prompts: map[string]string{name: text},
+		Stages: []events.Stage{{ID: "plan", Role: events.Advisor, Mode: events.ModeTools, Prompt: name}},
+	}
+}
+
+// baseTree is where a project's own files are read: a person's checkout if there is one, else the base commit.
+type baseTree struct {
+	files    []string
+	read     func(path string) ([]byte, error)
+	checkout string
+}
+
+func (b baseTree) project() (config.Settings, error) {
+	var (
+		data []byte
+		err  = fs.ErrNotExist
+	)
+	if b.checkout != "" {
+		data, err = strict.ReadFile(filepath.Join(b.checkout, config.ProjectFile))
+	} else if slices.Contains(b.files, config.ProjectFile) {
+		data, err = b.read(config.ProjectFile)
+	}
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return config.Settings{}, nil
+	case err != nil:
+		return config.Settings{}, err
+	default:
+		return config.ParseProject(config.ProjectFile, data)
+	}
+}
+
+// workflow loads the order's workflow, else the project's, else the operator's.
+// Only a person and the operator may name a file outside the repository.
+func (b baseTree) workflow(order Order, project, operator string) (workflow.Loaded, error) {
+	name := cmp.Or(order.Workflow, project)
+	switch {
+	case name == "":
+		return workflow.Load(operator)
+	case order.Workflow != "" && order.Origin != Published:
+		if _, err := os.Stat(name); err == nil || b.checkout == "" || filepath.IsAbs(name) {
+			return workflow.Load(name)
+		}
+		return workflow.LoadIn(name, b.checkout)
+	case b.checkout != "":
+		return workflow.LoadIn(name, b.checkout)
+	default:
+		return workflow.LoadFrom(name, b.files, b.read)
+	}
+}
+
+func (c *Courier) redactIssues(issues []events.Issue) []events.Issue {
+	clean := c.Office.Secrets.String
+	issues = slices.Clone(issues)
+	for i := range issues {
+		is := &issues[i]
+		is.Title, is.Description = clean(is.Title), clean(is.Description)
+		is.AcceptanceCriteria = slices.Clone(is.AcceptanceCriteria)
+		for j, criterion := range is.AcceptanceCriteria {
+			is.AcceptanceCriteria[j] = clean(criterion)
+		}
+		if is.Guidance != nil {
+			is.Guidance = new(*is.Guidance)
+			g := is.Guidance
+			g.EstimatedScope, g.TestingGuidance, g.ReviewFocus = clean(g.EstimatedScope), clean(g.TestingGuidance), clean(g.ReviewFocus)
+		}
+	}
+	return issues
+}

@@ -1,0 +1,33 @@
+package qa
+
+import (
+	"context"
+
+	"quartet/events"
+	"quartet/internal/desk"
+	"quartet/internal/flow"
+	"quartet/internal/journal"
+	"quartet/internal/workspace"
+)
+
+// lab runs the checks on any tree of the run, at most once: the log is its cache.
+type lab struct {
+	*workspace.Trees
+	desk *desk.Desk
+}
+
+func newLab(d *desk.Desk) lab { return lab{d.Trees, d} }
+
+func (l lab) Check(ctx context.Context, tree string) ([]events.CheckResult, error) {
+	if known := journal.View(l.desk.Log, func(s *flow.State) []events.CheckResult { return s.Checked(tree) }); known != nil {
+		return known, nil
+	}
+	if err := l.desk.Yield(); err != nil {
+		return nil, err
+	}
+	results, err := l.desk.Check(ctx, tree)
+	if err != nil {
+		return nil, err
+	}
+	return results, l.desk.Record(ctx, &events.ChecksRan{Step: l.desk.Step.Step, Tree: tree, Results: results})
+}

@@ -1,0 +1,111 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"sync"
+
+	"github.com/spf13/cobra"
+
+	"quartet/events"
+	"quartet/internal/journal"
+	"quartet/internal/view"
+)
+
+func (a *app) answerCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "answer RUN yes|no",
+		Short: "Answer a run that waits because a budget is spent",
+		Long: "Yes adds half of the budget that was spent, and keeps the conversation. No stops the run, and keeps its work.\n" +
+			"If the run's own process has gone, `quartet resume RUN` then carries it on.",
+		Args:              exactly(2),
+		ValidArgsFunction: a.completeRun,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			yes, ok := parseAnswer(args[1])
+			if !ok {
+				return refuse(fmt.Errorf("the answer must be yes or no, not %q", args[1]))
+			}
+			run, err := a.load(cmd.Context(), args[0])
+			if err != nil {
+				return err
+			}
+			step, err := run.Answer(cmd.Context(), 0, yes)
+			if errors.Is(err, journal.ErrNoQuestion) {
+				return refuse(err)
+			} else if err != nil {
+				return err
+			}
+			return a.print(struct {
+				Run string `json:"run"`
+				events.QuestionAnswered
+			}{run.ID(), events.QuestionAnswered{Step: step, Yes: yes}}, func() string {
+				return fmt.Sprintf("Answered. `quartet resume %s` follows the run, and carries it on if its process has gone.\n", run.ID())
+			})
+		},
+	}
+}
+
+func parseAnswer(text string) (yes, ok bool) {
+	text = strings.ToLower(strings.TrimSpace(text))
+	yes = text == "y" || text == "yes"
+	return yes, yes || text == "n" || text == "no"
+}
+
+// asker puts a run's questions to the person at this terminal, one at a time. `quartet answer` works just as well.
+type asker struct {
+	run      *journal.Run
+	progress *view.Progress
+	// step is the one being asked about, and withdraw stops waiting for that answer.
+	step     int
+	withdraw context.CancelFunc
+}
+
+// typed delivers the lines of standard input. Nothing is read until a question needs it.
+var typed = sync.OnceValue(func() <-chan string {
+	lines := make(chan string)
+	go func() {
+		for in := bufio.NewScanner(os.Stdin); in.Scan(); {
+			lines <- in.Text()
+		}
+	}()
+	return lines
+})
+
+func (k *asker) update(ctx context.Context, open []*events.QuestionAsked) {
+	if len(open) > 0 && open[0].Step == k.step {
+		return
+	}
+	if k.withdraw != nil {
+		k.withdraw()
+	}
+	if len(open) == 0 {
+		return
+	}
+	k.step = open[0].Step
+	ctx, k.withdraw = context.WithCancel(ctx)
+	k.progress.Ask(fmt.Sprintf("\n%s\nGo on, with half of that budget again? Type yes or no, or use `quartet answer %s yes|no`.\n", view.Question(open[0]), k.run.ID()))
+	go k.listen(ctx, k.step)
+}
+
+func (k *asker) listen(ctx context.Context, step int) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case line := <-typed():
+			yes, ok := parseAnswer(line)
+			if !ok {
+				k.progress.Ask("Type yes or no.\n")
+				continue
+			}
+			if _, err := k.run.Answer(ctx, step, yes); err != nil && ctx.Err() == nil {
+				k.progress.Ask(view.Text(err.Error()) + "\n")
+			}
+			return
+		}
+	}
+}

@@ -1,0 +1,151 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"quartet/actors"
+	"quartet/actors/advisor"
+	"quartet/actors/coder"
+	"quartet/actors/coordinator"
+	"quartet/actors/courier"
+	"quartet/actors/qa"
+	"quartet/actors/reviewer"
+	"quartet/events"
+	"quartet/internal/agent"
+	"quartet/internal/config"
+	"quartet/internal/desk"
+	"quartet/internal/journal"
+	"quartet/internal/model"
+	"quartet/internal/redact"
+	"quartet/internal/sandbox"
+	"quartet/internal/workspace"
+	"quartet/store"
+)
+
+// app is the wiring that the commands share.
+type app struct {
+	configPath string
+	json       bool
+	// began means that the command line was understood.
+	began bool
+
+	// These are set by configure.
+	operator *config.Operator
+	models   agent.Models
+	sandbox  *sandbox.Sandbox
+	// These are set by connect.
+	store   *store.Store
+	office  *desk.Office
+	courier *courier.Courier
+}
+
+// configure reads the operator's settings.
+func (a *app) configure() error {
+	if a.operator != nil {
+		return nil
+	}
+	op, err := config.LoadOperator(a.configPath, os.Getenv)
+	if err != nil {
+		return refuse(err)
+	}
+	a.use(op)
+	return nil
+}
+
+func (a *app) use(op *config.Operator) {
+	a.operator = op
+	a.models = agent.Models{Catalog: model.NewCatalog(op.Providers, op.Prices, os.Getenv), Fallback: op.Models}
+	a.sandbox = sandbox.New(op.Sandbox, op.Home, op.Path, op.NATS.Creds, op.NATS.Key)
+}
+
+// connect opens the store. It starts no actor.
+func (a *app) connect(ctx context.Context) (err error) {
+	if err := a.configure(); err != nil {
+		return err
+	}
+	home, nats := a.operator.Home, a.operator.NATS
+	if err := os.MkdirAll(home, 0o700); err != nil {
+		return refuse(fmt.Errorf("the state directory cannot be made; set QUARTET_HOME to one that you can write: %w", err))
+	}
+	a.store, err = store.Open(ctx, store.Options{
+		Dir: filepath.Join(home, "nats"), URL: nats.URL, Creds: nats.Creds, Token: nats.Token,
+		CA: nats.CA, Cert: nats.Cert, Key: nats.Key, MaxBytes: nats.MaxBytes,
+	})
+	if err != nil {
+		return refuse(err)
+	}
+	a.office = &desk.Office{
+		Host: workspace.NewHost(filepath.Join(home, "work"), a.store), Blobs: a.store,
+		Sandbox: a.sandbox, Secrets: a.secrets(), Scratch: filepath.Join(home, "scratch"),
+	}
+	a.courier = &courier.Courier{Store: a.store, Office: a.office, Operator: a.operator}
+	return nil
+}
+
+func (a *app) close() {
+	if a.store != nil {
+		a.office.Close()
+		_ = a.store.Close() // Every acknowledged event is on disk already.
+	}
+}
+
+// secrets knows every key and token that this process holds.
+func (a *app) secrets() *redact.Redactor {
+	known := redact.FromEnvironment(os.Environ())
+	if a.operator != nil {
+		known = slices.Concat(known, a.models.Catalog.Secrets(), []string{a.operator.NATS.Token})
+		for _, forge := range a.operator.Forges {
+			known = append(known, os.Getenv(forge.TokenEnv))
+		}
+	}
+	return redact.New(known...)
+}
+
+// actor returns the service of a role.
+func (a *app) actor(role events.Role) actors.Actor {
+	switch role {
+	case events.Coder:
+		return coder.New(a.office, a.models)
+	case events.Reviewer:
+		return reviewer.New(a.office, a.models)
+	case events.QA:
+		return qa.New(a.office, a.models)
+	case events.Advisor:
+		return advisor.New(a.office, a.models)
+	case events.Courier:
+		return a.courier.Actor()
+	default:
+		return coordinator.New()
+	}
+}
+
+// worker returns this process's place in a pool.
+func (a *app) worker(pool events.Pool, slots int, log *slog.Logger) *actors.Worker {
+	host, _ := os.Hostname() // The name is only for people.
+	return &actors.Worker{
+		ID: fmt.Sprintf("%s-%d", host, os.Getpid()), Store: a.store, Runs: journal.NewCache(a.store),
+		Pool: pool, Slots: slots, Lease: time.Duration(a.operator.Lease), Log: log,
+	}
+}
+
+// print writes a command's answer: the value with --json, else the text.
+func (a *app) print(value any, text func() string) error {
+	if a.json {
+		return printJSON(value)
+	}
+	_, err := fmt.Print(text())
+	return err
+}
+
+func printJSON(value any) error {
+	enc := json.NewEncoder(os.Stdout)
+	enc.SetEscapeHTML(false)
+	return enc.Encode(value)
+}

@@ -1,0 +1,49 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"quartet/events"
+	"quartet/internal/flow"
+	"quartet/internal/journal"
+	"quartet/internal/view"
+)
+
+// cancelWait is how long cancel waits for the shared workers to wind a run up. They do so later if none is there.
+const cancelWait = 10 * time.Second
+
+func (a *app) cancelCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:               "cancel RUN",
+		Short:             "Stop a run, and keep its work as a stash commit",
+		Args:              exactly(1),
+		ValidArgsFunction: a.completeRun,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			ctx := cmd.Context()
+			run, err := a.load(ctx, args[0])
+			if err != nil {
+				return err
+			}
+			if err := run.Cancel(ctx); errors.Is(err, journal.ErrFinished) {
+				return refuse(err)
+			} else if err != nil {
+				return err
+			}
+			if journal.View(run, func(s *flow.State) bool { return s.Pool == events.SharedPool }) {
+				var stop context.CancelFunc
+				ctx, stop = context.WithTimeout(ctx, cancelWait)
+				defer stop()
+			}
+			state, err := a.attend(ctx, run, []events.Role{events.Coordinator, events.Courier})
+			if err != nil && (state.Started == nil || !errors.Is(err, context.DeadlineExceeded)) {
+				return err
+			}
+			result := state.Result()
+			return a.print(result, func() string { return view.Summary(result, false) })
+		},
+	}
+}

@@ -1,0 +1,89 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/oklog/ulid/v2"
+	"github.com/spf13/cobra"
+
+	"quartet/internal/journal"
+)
+
+// find connects, and returns the id of the run that a person means: an id, a unique prefix, or last.
+func (a *app) find(ctx context.Context, name string) (string, error) {
+	if err := a.connect(ctx); err != nil {
+		return "", err
+	}
+	if id, err := ulid.ParseStrict(name); err == nil {
+		return id.String(), nil
+	}
+	runs, err := a.store.Runs(ctx)
+	switch {
+	case err != nil:
+		return "", err
+	case len(runs) == 0:
+		return "", refuse(errors.New("there are no runs yet; start one with `quartet run`"))
+	case name == "last":
+		return runs[len(runs)-1], nil
+	}
+	runs = slices.DeleteFunc(runs, func(id string) bool { return name == "" || !strings.HasPrefix(id, strings.ToUpper(name)) })
+	switch len(runs) {
+	case 0:
+		return "", noRun(name)
+	case 1:
+		return runs[0], nil
+	default:
+		return "", refuse(fmt.Errorf("%d runs start with %q, such as %s and %s; give more of the id", len(runs), name, runs[0], runs[1]))
+	}
+}
+
+func noRun(name string) error {
+	return refuse(fmt.Errorf("there is no run %q; `quartet ls` lists them", name))
+}
+
+// load finds a run, and reads all of it.
+func (a *app) load(ctx context.Context, name string) (*journal.Run, error) {
+	id, err := a.find(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	run, err := journal.Load(ctx, a.store, id)
+	if errors.Is(err, journal.ErrNoRun) {
+		return nil, noRun(name)
+	}
+	return run, err
+}
+
+// completeRun offers the ids of runs for a command's first argument.
+func (a *app) completeRun(cmd *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
+	if len(args) > 0 {
+		return nil, cobra.ShellCompDirectiveDefault
+	}
+	if a.connect(cmd.Context()) != nil {
+		return nil, cobra.ShellCompDirectiveError
+	}
+	runs, _ := a.store.Runs(cmd.Context()) // With no list, `last` is still worth offering.
+	runs = append(runs, "last")
+	slices.Reverse(runs)
+	return runs, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder
+}
+
+// exactly demands the arguments that a command's usage line names.
+func exactly(n int) cobra.PositionalArgs { return between(n, n) }
+
+func between(least, most int) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		switch {
+		case len(args) < least:
+			return refuse(fmt.Errorf("an argument is missing; usage: %s", cmd.UseLine()))
+		case len(args) > most:
+			return refuse(fmt.Errorf("too many arguments (text with spaces needs quotes); usage: %s", cmd.UseLine()))
+		default:
+			return nil
+		}
+	}
+}

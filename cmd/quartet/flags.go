@@ -1,0 +1,68 @@
+package main
+
+import (
+	"os"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+	"golang.org/x/term"
+
+	"quartet/actors/courier"
+	"quartet/events"
+	"quartet/internal/workflow"
+)
+
+// overrideFlags adds the flags that beat every settings file. The function that it returns reads them.
+func overrideFlags(cmd *cobra.Command) func() events.Overrides {
+	f := cmd.Flags()
+	model := f.String("model", "", "the `provider/model` for every role")
+	known := f.StringArray("known-failure", nil, "exempt a failing test or check by `NAME`, and record it as debt; may be repeated")
+	iterations := optional(f, f.Int, "max-coding-iterations", "iterations in a window")
+	advisor := optional(f, f.Int, "max-advisor-invocations", "advisor calls for an issue")
+	concurrent := optional(f, f.Int, "max-concurrent-issues", "issues worked on at once")
+	turns := optional(f, f.Int, "max-turns", "model calls in a step")
+	cost := optional(f, f.Float64, "max-cost-usd", "spending cap for an issue")
+	runCost := optional(f, f.Float64, "max-run-cost-usd", "spending cap for the run")
+	tokens := optional(f, f.Int64, "max-tokens", "token cap for an issue")
+	attended := optional(f, f.Bool, "attended", "ask before a spent budget stops the run (default: true in a terminal)")
+	return func() events.Overrides {
+		return events.Overrides{
+			Model: *model, KnownFailures: *known,
+			MaxCodingIterations: iterations(), MaxAdvisorInvocations: advisor(), MaxConcurrentIssues: concurrent(),
+			MaxTurns: turns(), MaxCostUSD: cost(), MaxRunCostUSD: runCost(), MaxTokens: tokens(), Attended: attended(),
+		}
+	}
+}
+
+// optional defines a flag whose value is nil unless it is given.
+func optional[T any](f *pflag.FlagSet, define func(string, T, string) *T, name, usage string) func() *T {
+	var zero T
+	value := define(name, zero, usage)
+	return func() *T {
+		if !f.Changed(name) {
+			return nil
+		}
+		return value
+	}
+}
+
+// attendedByDefault fills in whether a person is there to answer questions.
+func attendedByDefault(flags events.Overrides) events.Overrides {
+	if flags.Attended == nil {
+		flags.Attended = new(term.IsTerminal(int(os.Stdin.Fd())) && term.IsTerminal(int(os.Stderr.Fd())))
+	}
+	return flags
+}
+
+// repoFlags adds the flags that say where an order's work is done.
+func repoFlags(cmd *cobra.Command, order *courier.Order) {
+	cmd.Flags().StringVar(&order.Repo, "repo", ".", "the repository, as a `PATH` or a URL")
+	cmd.Flags().StringVar(&order.Base, "base", "", "the branch or commit `REV` to start from (default: HEAD)")
+}
+
+func workflowFlag(cmd *cobra.Command, name *string) {
+	cmd.Flags().StringVar(name, "workflow", "", "a built-in workflow's `NAME`, or a file (default: code)")
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("workflow", func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
+		return workflow.Names(), cobra.ShellCompDirectiveDefault
+	}))
+}

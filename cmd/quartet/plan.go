@@ -1,0 +1,81 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"quartet/actors/courier"
+	"quartet/events"
+	"quartet/internal/issuefile"
+	"quartet/internal/view"
+)
+
+func (a *app) planCommand() *cobra.Command {
+	order := courier.Order{Planning: true}
+	var file string
+	cmd := &cobra.Command{
+		Use:   "plan GOAL",
+		Short: "Write a backlog file for a larger goal, for you to edit and then run",
+		Long:  "The advisor reads the repository and breaks the goal into issues, with dependencies and guidance.\nGOAL is a sentence, a file, or - for standard input.",
+		Args:  exactly(1),
+	}
+	repoFlags(cmd, &order)
+	cmd.Flags().StringVarP(&file, "output", "o", "backlog.yaml", "the `FILE` to write, which must not exist")
+	overrides := overrideFlags(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+		if _, err := os.Lstat(file); !errors.Is(err, fs.ErrNotExist) {
+			return refuse(fmt.Errorf("%s exists already; name another file with --output", file))
+		}
+		if order.Issues, err = issuefile.Load(args[0], os.Stdin); err != nil {
+			return refuse(err)
+		}
+		if len(order.Issues) > 1 {
+			return refuse(errors.New("the goal is a backlog already; run it with `quartet run`"))
+		}
+		order.Flags = overrides()
+		run, err := a.begin(cmd.Context(), order)
+		if err != nil {
+			return err
+		}
+		state, err := a.attend(cmd.Context(), run, events.Roles())
+		if err != nil || !state.Finished.Outcome.Succeeded() {
+			return a.conclude(state, err)
+		}
+		return a.writeBacklog(run.ID(), file, state.Backlog())
+	}
+	return cmd
+}
+
+func (a *app) writeBacklog(run, file string, issues []events.Issue) error {
+	text, err := issuefile.Marshal(issues)
+	if err == nil {
+		err = writeNewFile(file, text)
+	}
+	if err != nil {
+		return fmt.Errorf("the backlog could not be written, but `quartet replay %s --json` holds it: %w", run, err)
+	}
+	return a.print(struct {
+		Run    string         `json:"run"`
+		File   string         `json:"file"`
+		Issues []events.Issue `json:"issues"`
+	}{run, file, issues}, func() string {
+		out := fmt.Sprintf("\nWrote %s to %s\n", view.Count(len(issues), "issue"), file)
+		for _, issue := range issues {
+			out += "  " + view.Short(issue.ID+": "+issue.Title, 160) + "\n"
+		}
+		return out + "\nEdit it, and then: quartet run " + view.ShellWord(file) + "\n"
+	})
+}
+
+func writeNewFile(name string, data []byte) error {
+	f, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if err != nil {
+		return err
+	}
+	_, err = f.Write(data)
+	return errors.Join(err, f.Close())
+}

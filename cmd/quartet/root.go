@@ -1,0 +1,49 @@
+package main
+
+import (
+	"runtime/debug"
+
+	"github.com/spf13/cobra"
+)
+
+// version is set by the linker in a release archive.
+var version string
+
+func (a *app) root() *cobra.Command {
+	cobra.EnableCommandSorting = false
+	root := &cobra.Command{
+		Use:   "quartet",
+		Short: "Turn an issue into a reviewed, tested git branch",
+		Long: "Quartet turns an issue into a reviewed, tested git branch.\n\n" +
+			"Try `quartet demo`, which needs no key. Then, in a repository: quartet run \"Fix the typo in README.md\"\n" +
+			"RUN stands for a run's id, a unique start of one, or `last`.",
+		Version:          buildVersion(),
+		SilenceErrors:    true,
+		SilenceUsage:     true,
+		PersistentPreRun: func(*cobra.Command, []string) { a.began = true },
+	}
+	root.PersistentFlags().StringVar(&a.configPath, "config", "", "the operator's settings `FILE` (default: config.yaml in the XDG config directory)")
+	root.PersistentFlags().BoolVar(&a.json, "json", false, "print only JSON on standard output")
+
+	group := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+		for _, command := range commands {
+			command.GroupID = title
+			root.AddCommand(command)
+		}
+	}
+	group("Work", a.demoCommand(), a.runCommand(), a.planCommand())
+	group("Look", a.lsCommand(), a.showCommand(), a.diffCommand(), a.replayCommand())
+	group("Steer", a.resumeCommand(), a.answerCommand(), a.cancelCommand())
+	return root
+}
+
+func buildVersion() string {
+	if info, ok := debug.ReadBuildInfo(); version == "" && ok && info.Main.Version != "(devel)" {
+		version = info.Main.Version
+	}
+	if version == "" {
+		return "devel"
+	}
+	return version
+}

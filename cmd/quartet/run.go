@@ -1,0 +1,92 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"quartet/actors/courier"
+	"quartet/events"
+	"quartet/internal/issuefile"
+	"quartet/internal/journal"
+	"quartet/internal/view"
+)
+
+func (a *app) runCommand() *cobra.Command {
+	var order courier.Order
+	cmd := &cobra.Command{
+		Use:   "run ISSUE",
+		Short: "Do the work in this process, and print the result",
+		Long: "Turn an issue into a new quartet/... branch. Your files, index and HEAD stay as they are.\n\n" +
+			"ISSUE is a file (Markdown, YAML or JSON), a folder of them, - for standard input, or a sentence.\n" +
+			"After Ctrl-C or a crash, the same command carries on from the last recorded tool call.\n" +
+			"The exit status is 0 for completed, completed_with_debt and no_change, 1 for any other outcome,\n" +
+			"and 2 when the input or the settings are refused.",
+		Example: "  quartet run issue.md\n  quartet run \"Make parse() accept an empty string\" --model anthropic/claude-sonnet-5",
+		Args:    exactly(1),
+	}
+	repoFlags(cmd, &order)
+	workflowFlag(cmd, &order.Workflow)
+	overrides := overrideFlags(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+		if order.Issues, err = issuefile.Load(args[0], os.Stdin); err != nil {
+			return refuse(err)
+		}
+		order.Flags = overrides()
+		run, err := a.begin(cmd.Context(), order)
+		if err != nil {
+			return err
+		}
+		return a.conclude(a.attend(cmd.Context(), run, events.Roles()))
+	}
+	return cmd
+}
+
+// begin starts a foreground run, or joins the unfinished one that the same order has.
+// Whatever would make the run fail at once is refused first.
+func (a *app) begin(ctx context.Context, order courier.Order) (*journal.Run, error) {
+	if err := a.configure(); err != nil {
+		return nil, err
+	}
+	// The probe is slow enough to be worth overlapping; ready asks for its answer.
+	go a.sandbox.Probe(ctx) //nolint:errcheck // see above
+	if err := a.connect(ctx); err != nil {
+		return nil, err
+	}
+	given := order.Flags
+	order.Flags = attendedByDefault(given)
+	draft, err := a.courier.Prepare(ctx, order)
+	if err == nil {
+		err = a.ready(ctx, draft.Workflow, draft.Policy)
+	}
+	if err != nil {
+		return nil, refuse(err)
+	}
+	run, joined, err := a.courier.Admit(ctx, draft)
+	if err != nil {
+		return nil, refuse(err)
+	}
+	if joined {
+		fmt.Fprintf(os.Stderr, "Carrying on with run %s.\n", run.ID())
+		return run, run.Resume(ctx, events.RunResumed{Overrides: given})
+	}
+	fmt.Fprintf(os.Stderr, "Started run %s.\n", run.ID())
+	for _, note := range draft.Notes {
+		fmt.Fprintln(os.Stderr, view.Text(note))
+	}
+	return run, nil
+}
+
+// ready checks that this process can serve a run: it has a model for each stage, and a sandbox.
+func (a *app) ready(ctx context.Context, w events.Workflow, policy events.Policy) error {
+	if err := a.models.Check(w, policy.Models); err != nil {
+		return err
+	}
+	tier, err := a.sandbox.Probe(ctx)
+	for _, weakness := range tier.Weaker {
+		fmt.Fprintf(os.Stderr, "Sandbox %s: %s\n", tier.Name, weakness)
+	}
+	return err
+}

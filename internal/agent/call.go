@@ -1,0 +1,114 @@
+package agent
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"quartet/events"
+	"quartet/internal/clip"
+	"quartet/internal/desk"
+	"quartet/internal/tools"
+	"quartet/prompts"
+)
+
+// call runs one tool call, and records its result together with the changes that it caused.
+func (l *loop) call(ctx context.Context, call events.ToolCall) error {
+	began := time.Now()
+	returned := &events.ToolReturned{Step: l.desk.Step.Step, Call: call.ID, Tool: call.Name}
+	known := slices.IndexFunc(l.role.Tools, func(tool tools.Tool) bool { return tool.Spec.Name == call.Name })
+	var err error
+	switch {
+	case !l.prompted:
+		returned.Output, returned.Failed = "Not run: the attempt ended before this call.", true
+	case l.reply.Truncated:
+		returned.Output, returned.Failed = prompts.CutOff(), true
+	case l.role.Mode != events.ModeTools:
+		returned.Output, returned.Failed = prompts.Unusable("this stage has no tools."), true
+	case call.Name == l.role.Ending.Spec.Name:
+		err = l.end(ctx, call, returned)
+	case known < 0:
+		returned.Output = fmt.Sprintf("There is no tool %q. The tools are: %s.", clip.Line(call.Name, 80), strings.Join(l.toolNames(), ", "))
+		returned.Failed = true
+	default:
+		err = l.use(ctx, l.role.Tools[known], call, returned)
+	}
+	if err != nil {
+		return err
+	}
+	returned.Output, returned.Took = l.clean(returned.Output), events.Duration(time.Since(began))
+	return l.record(ctx, returned)
+}
+
+func (l *loop) use(ctx context.Context, tool tools.Tool, call events.ToolCall, returned *events.ToolReturned) error {
+	result, err := tool.Run(ctx, call.Arguments)
+	if err != nil {
+		return err
+	}
+	returned.Output, returned.Failed = result.Output, result.Failed
+	if result.Log != "" {
+		if returned.Log, err = l.desk.Keep(ctx, result.Log); err != nil {
+			return err
+		}
+	}
+	if !tool.Writes {
+		return nil
+	}
+	settled, err := l.desk.Settle(ctx, desk.ByTool)
+	if err != nil {
+		return err
+	}
+	returned.Edit = settled.Edit
+	if len(settled.Refused) > 0 {
+		// A file tool's own "done" would only mislead.
+		if writesFile(call.Name) {
+			returned.Output = ""
+		}
+		returned.Output, returned.Failed = join(returned.Output, refusal(settled.Refused)), true
+	}
+	returned.Output = join(returned.Output, clip.Text(strings.Join(settled.Notices, "\n"), clip.ForModel/2))
+	return nil
+}
+
+// end offers the call that ends the step to the role, unless the rest of the reply makes it premature.
+func (l *loop) end(ctx context.Context, call events.ToolCall, returned *events.ToolReturned) error {
+	contradicts := func(other events.ToolCall) bool { return other.Name == call.Name && other.Arguments != call.Arguments }
+	returned.Failed = true
+	switch {
+	case slices.ContainsFunc(l.reply.Calls, contradicts):
+		returned.Output = fmt.Sprintf("Refused: the reply has %s more than once. Call it once.", call.Name)
+	case slices.ContainsFunc(l.results, func(r *events.ToolReturned) bool { return r.Failed && writesFile(r.Tool) }):
+		returned.Output = fmt.Sprintf("Refused: a write in the same reply failed. Deal with that, then call %s again.", call.Name)
+	default:
+		report, err := l.role.Ending.FromCall(ctx, call.Arguments)
+		if err != nil {
+			returned.Output, err = objection(err)
+			return err
+		}
+		returned.Output, returned.Failed, returned.Report = "Received.", false, &report
+	}
+	return nil
+}
+
+func (l *loop) toolNames() []string {
+	var names []string
+	for _, spec := range l.opening().Tools {
+		names = append(names, spec.Name)
+	}
+	return names
+}
+
+func writesFile(tool string) bool { return tool == tools.EditFileName || tool == tools.WriteFileName }
+
+func refusal(reasons []string) string {
+	return clip.Text("Refused and undone:\n- "+strings.Join(reasons, "\n- "), clip.ForModel/4)
+}
+
+func join(a, b string) string {
+	if a == "" || b == "" {
+		return a + b
+	}
+	return strings.TrimSuffix(a, "\n") + "\n" + b
+}

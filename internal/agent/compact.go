@@ -1,0 +1,70 @@
+package agent
+
+import (
+	"context"
+	"slices"
+
+	"quartet/events"
+	"quartet/internal/clip"
+	"quartet/prompts"
+)
+
+// compact starts the conversation afresh when it nears the context limit, or has passed it. The new one
+// has the issue, the rules and the open findings whole, and a digest of the latest calls. It costs no model call.
+func (l *loop) compact(ctx context.Context) (bool, error) {
+	if !l.overflowed && (l.fresh || !l.talk.Crowded()) {
+		return false, nil
+	}
+	task, err := l.role.Task(ctx, true)
+	if err != nil {
+		return false, err
+	}
+	opening, size := l.opening(), l.talk.Size()
+	for _, text := range []string{task + l.digest(min(size/8, clip.ForModel)), task} {
+		smaller := l.client.Converse(*opening, "")
+		smaller.User(l.clean(text))
+		// Short of an overflow, a small gain is not worth the lost cache and the lost detail.
+		if smaller.Size() < size*3/4 || l.overflowed && smaller.Size() < size {
+			return true, l.say(ctx, events.PromptCompaction, text, opening)
+		}
+	}
+	if l.overflowed {
+		return false, stop(events.ReasonContextOverflow, "the task alone is too large for %s; use a model with a larger context", l.client.Ref)
+	}
+	return false, nil
+}
+
+// digest recalls the latest calls, in about limit bytes. The newest result gets the most room.
+func (l *loop) digest(limit int) string {
+	var (
+		note    string
+		actions []prompts.Action
+		outputs = map[string]string{}
+	)
+	for _, turn := range slices.Backward(l.turns) {
+		switch t := turn.(type) {
+		case *events.ToolReturned:
+			outputs[t.Call] = t.Output
+		case *events.ModelReplied:
+			if note == "" {
+				note = clip.Line(t.Text, 600)
+			}
+			for _, call := range slices.Backward(t.Calls) {
+				if limit <= 0 {
+					break
+				}
+				call.Arguments = clip.Line(call.Arguments, 160)
+				action := prompts.Action{ToolCall: call, Output: clip.Text(outputs[call.ID], max(limit/4, 100))}
+				actions, limit = append(actions, action), limit-len(action.Arguments)-len(action.Output)
+			}
+		}
+		if limit <= 0 {
+			break
+		}
+	}
+	if len(actions) == 0 && note == "" {
+		return ""
+	}
+	slices.Reverse(actions)
+	return "\n\n" + prompts.Compacted(note, actions)
+}

@@ -1,0 +1,43 @@
+package agent
+
+import (
+	"cmp"
+
+	"quartet/events"
+	"quartet/internal/model"
+)
+
+// Models finds the model of a step. Providers and keys are the worker's own.
+type Models struct {
+	Catalog *model.Catalog
+	// Fallback is the worker's choice for a run that names no model.
+	Fallback events.Models
+}
+
+// Open returns the client for a stage.
+func (m Models) Open(chosen events.Models, stage string, role events.Role) (*model.Client, error) {
+	ref := cmp.Or(chosen.For(stage, role), m.Fallback.For(stage, role))
+	if ref == "" {
+		var err error
+		if ref, err = m.Catalog.Default(); err != nil {
+			return nil, err
+		}
+	}
+	return m.Catalog.Open(ref)
+}
+
+// Check reports the first model that a workflow needs and this worker cannot use. A stage that
+// may never run, such as the advisor's, needs no model, but one that is named for it must work.
+func (m Models) Check(w events.Workflow, chosen events.Models) error {
+	advisor := events.Stage{ID: string(events.Advisor), Role: events.Advisor}
+	for i, stage := range append([]events.Stage{advisor}, w.Stages...) {
+		optional := i == 0 || stage.When != ""
+		if stage.Mode == events.ModeChecks || optional && chosen.For(stage.ID, stage.Role) == "" {
+			continue
+		}
+		if _, err := m.Open(chosen, stage.ID, stage.Role); err != nil {
+			return err
+		}
+	}
+	return nil
+}

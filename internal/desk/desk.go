@@ -1,0 +1,110 @@
+package desk
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"strings"
+
+	"quartet/events"
+	"quartet/internal/checks"
+	"quartet/internal/journal"
+	"quartet/internal/redact"
+	"quartet/internal/sandbox"
+	"quartet/internal/workspace"
+)
+
+// Desk serves one step. Its workspace, setup and sandbox each start only when something needs them,
+// so a reviewer that reads the diff and answers costs no checkout.
+type Desk struct {
+	*journal.Claim
+	Trees *workspace.Trees
+
+	office *Office
+	room   *room
+	box    *sandbox.Box
+	// now is the step's latest recorded tree, and opened says that the workspace holds it.
+	now    string
+	opened bool
+	// notices wait for the next Settle, to reach the model with a tool's result.
+	notices []string
+	// trusted holds the paths that the engine itself wrote since the last Settle.
+	trusted map[string]bool
+}
+
+// Now is the step's tree, with every settled change.
+func (d *Desk) Now() string { return d.now }
+
+// Redactor removes the worker's secrets from text.
+func (d *Desk) Redactor() *redact.Redactor { return d.office.Secrets }
+
+// Keep stores text as a blob, and returns the blob's name.
+func (d *Desk) Keep(ctx context.Context, text string) (string, error) {
+	return d.office.Blobs.PutBlob(ctx, strings.NewReader(text))
+}
+
+// Read returns a file of a tree, and whether it is there.
+func (d *Desk) Read(ctx context.Context, tree, path string) ([]byte, bool, error) {
+	data, err := d.Trees.Read(ctx, tree, path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, false, nil
+	}
+	return data, err == nil, err
+}
+
+// Dir is the workspace's directory.
+func (d *Desk) Dir(ctx context.Context) (string, error) {
+	if err := d.open(ctx); err != nil {
+		return "", err
+	}
+	return d.room.files.Dir, nil
+}
+
+// Files lists the workspace's files that are not ignored.
+func (d *Desk) Files(ctx context.Context) ([]string, error) { return d.Trees.List(ctx, d.now) }
+
+// Site is the workspace as a place for checks and probes.
+func (d *Desk) Site(ctx context.Context) (checks.Site, error) {
+	dir, err := d.Dir(ctx)
+	if err != nil {
+		return checks.Site{}, err
+	}
+	return checks.Site{Dir: dir, Files: d.room.files.Files(), Runner: d, Redactor: d.Redactor()}, nil
+}
+
+func (d *Desk) open(ctx context.Context) error {
+	if d.opened {
+		return nil
+	}
+	// Only a coder finds again what it left in ignored files.
+	if err := d.checkOut(ctx, d.now, d.Step.Role != events.Coder); err != nil {
+		return err
+	}
+	d.opened = true
+	for _, probe := range d.Started.Workflow.Probes {
+		if probe.Run != "" {
+			// A probe runs while changes are unsettled, which is too late to tell them from what setup writes.
+			return d.prepare(ctx)
+		}
+	}
+	return nil
+}
+
+func (d *Desk) checkOut(ctx context.Context, tree string, clean bool) (err error) {
+	d.room.setUp = d.room.setUp && !clean
+	if d.room.files != nil {
+		return d.room.files.Reset(ctx, tree, clean)
+	}
+	d.office.sweep()
+	slot := string(d.Step.Role)
+	if d.runsChecks() {
+		slot = string(events.ModeChecks)
+	}
+	d.room.files, err = d.Trees.Checkout(ctx, workspace.Options{
+		Slot: d.Started.Repo + " " + slot, Tree: tree, Head: d.Base, Ignore: d.Started.Workflow.Ignore,
+	})
+	return err
+}
+
+// runsChecks reports whether this desk's commands are Quartet's own, with no model to write them.
+func (d *Desk) runsChecks() bool { return d.Step.Role == events.QA && d.Step.Turns == 0 }

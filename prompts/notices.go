@@ -1,0 +1,54 @@
+package prompts
+
+import "quartet/events"
+
+// ToolRules ends the system prompt of a tool loop whose last call is the named tool.
+func ToolRules(last string) string { return render("tool-rules", last) }
+
+// VerdictFormat tells a judge with no tools how to answer.
+func VerdictFormat(categories, nextStages []string) string {
+	return render("verdict-format", struct{ Categories, NextStages []string }{categories, nextStages})
+}
+
+// AdviceFormat tells an advisor with no tools how to answer.
+func AdviceFormat() string { return render("advice-format", nil) }
+
+// Note passes on what a person said.
+func Note(text string) string { return render("note", text) }
+
+// Converge warns that a step has few turns left.
+func Converge(turns int) string { return render("converge", turns) }
+
+// Repeating warns that a call keeps failing in the same way.
+func Repeating() string { return render("repeating", nil) }
+
+// NoCall answers a turn of the tool loop that called no tool.
+func NoCall(last string, wroteCall, truncated bool) string {
+	return render("no-call", struct {
+		Last                 string
+		WroteCall, Truncated bool
+	}{last, wroteCall, truncated})
+}
+
+// Unusable answers a reply in text that could not be used.
+func Unusable(problem string) string { return render("unusable", problem) }
+
+// CutOff explains why nothing in a truncated reply was carried out.
+func CutOff() string { return render("cut-off", nil) }
+
+// Lookups answers a writer's lookups.
+func Lookups(answers []Quote) string { return render("lookups", answers) }
+
+// Action is one tool call that a compacted conversation remembers.
+type Action struct {
+	events.ToolCall
+	Output string
+}
+
+// Compacted follows the task in a conversation that starts afresh.
+func Compacted(notes string, actions []Action) string {
+	return render("compacted", struct {
+		Notes   string
+		Actions []Action
+	}{notes, actions})
+}

@@ -1,0 +1,56 @@
+package prompts
+
+import (
+	"embed"
+	"fmt"
+	"strings"
+	"sync"
+	"text/template"
+
+	"quartet/events"
+	"quartet/internal/clip"
+)
+
+//go:embed templates/*.tmpl
+var files embed.FS
+
+var templates = sync.OnceValue(func() *template.Template {
+	return template.Must(template.New("").Funcs(template.FuncMap{
+		"fence":  fence,
+		"join":   func(items []string) string { return strings.Join(items, ", ") },
+		"indent": func(text string) string { return "  " + strings.ReplaceAll(strings.TrimSpace(text), "\n", "\n  ") },
+		"trim":   strings.TrimSpace,
+		"clip":   clip.Text,
+		"place":  place,
+	}).ParseFS(files, "templates/*.tmpl"))
+})
+
+// render fills in a template. The templates are embedded and their data is typed,
+// so a failure is a bug, which the golden files catch.
+func render(name string, data any) string {
+	var out strings.Builder
+	if err := templates().ExecuteTemplate(&out, name, data); err != nil {
+		panic(err)
+	}
+	return strings.TrimSpace(out.String())
+}
+
+// fence quotes text in a code block that nothing in the text can close.
+func fence(text string) string {
+	longest, run := 2, 0
+	for _, r := range text {
+		if run++; r != '`' {
+			run = 0
+		}
+		longest = max(longest, run)
+	}
+	marks := strings.Repeat("`", longest+1)
+	return marks + "\n" + strings.TrimSuffix(text, "\n") + "\n" + marks
+}
+
+func place(f events.Finding) string {
+	if f.File != "" && f.Line > 0 {
+		return fmt.Sprintf("%s:%d", f.File, f.Line)
+	}
+	return f.File
+}
