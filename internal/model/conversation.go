@@ -181,6 +181,10 @@ func (v *Conversation) Send(ctx context.Context) (events.Reply, error) {
 func (v *Conversation) complete(d draft) events.Reply {
 	r := d.Reply
 	r.Model, r.API = v.client.Ref, string(v.client.Provider.API)
+	// Some servers report a normal end for a reply that ran into the limit.
+	if limit := int64(v.client.Provider.MaxOutputTokens); limit > 0 && r.Usage.OutputTokens == limit {
+		r.Truncated = true
+	}
 	v.identify(r.Calls)
 	calls := forHistory(r.Calls)
 	native := appendJSON(nil, d.native(calls))

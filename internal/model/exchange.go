@@ -7,10 +7,12 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/http/httptrace"
 	"net/url"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"quartet/internal/clip"
@@ -67,10 +69,14 @@ func newExchange(ctx context.Context, c *Client, body [][]byte, idle time.Durati
 
 // Do sends the request. The body of a successful response holds nothing but well-formed events.
 func (x *exchange) Do(req *http.Request) (*http.Response, error) {
-	if x.body != nil {
-		x.attachBody(req)
+	var reused atomic.Bool
+	trace := &httptrace.ClientTrace{GotConn: func(conn httptrace.GotConnInfo) { reused.Store(conn.Reused) }}
+	res, err := x.send(req.WithContext(httptrace.WithClientTrace(req.Context(), trace)))
+	// llama-server offers to keep a connection, and closes it just after a stream. That is no failure of the model.
+	if err != nil && reused.Load() && x.ctx.Err() == nil {
+		httpClient().CloseIdleConnections()
+		res, err = x.send(req)
 	}
-	res, err := httpClient().Do(req)
 	if err != nil {
 		return nil, err
 	}
@@ -83,7 +89,11 @@ func (x *exchange) Do(req *http.Request) (*http.Response, error) {
 	return res, nil
 }
 
-func (x *exchange) attachBody(req *http.Request) {
+func (x *exchange) send(req *http.Request) (*http.Response, error) {
+	if x.body == nil {
+		return httpClient().Do(req)
+	}
+	req = req.Clone(req.Context())
 	req.GetBody = func() (io.ReadCloser, error) {
 		parts := net.Buffers(slices.Clone(x.body))
 		return io.NopCloser(&parts), nil
@@ -94,6 +104,7 @@ func (x *exchange) attachBody(req *http.Request) {
 		req.ContentLength += int64(len(part))
 	}
 	req.Header.Set("Content-Type", "application/json")
+	return httpClient().Do(req)
 }
 
 // Read reads the raw response, and takes any bytes as a sign of life.

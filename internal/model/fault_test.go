@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/http"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -117,6 +118,29 @@ func TestSilenceEndsAtTheIdleLimit(t *testing.T) {
 			require.ErrorContains(t, err, "silent for 50ms")
 			assert.Equal(t, "retry", outcome(err))
 		}
+	})
+}
+
+func TestAKeptConnectionThatWasClosedIsReplaced(t *testing.T) {
+	hangUp := func(scripted.Request) scripted.Reply { panic(http.ErrAbortHandler) }
+	eachAPI(t, func(t *testing.T, api model.API) {
+		var asked atomic.Int32
+		server := serve(t, func(r scripted.Request) scripted.Reply {
+			if asked.Add(1) == 2 {
+				return hangUp(r)
+			}
+			return scripted.Fail(http.StatusBadRequest, "Answered.")
+		})
+		v := start(open(t, "local/m", model.Provider{API: api, BaseURL: server.URL}))
+		for range 2 {
+			_, err := v.Send(t.Context())
+			require.ErrorContains(t, err, "Answered.")
+		}
+
+		dying := serve(t, hangUp)
+		_, err := start(open(t, "local/m", model.Provider{API: api, BaseURL: dying.URL})).Send(t.Context())
+		require.ErrorContains(t, err, "no reply")
+		assert.Len(t, dying.Requests(), 1, "a new connection that fails is left to the retry policy")
 	})
 }
 
