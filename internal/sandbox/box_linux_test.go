@@ -130,7 +130,9 @@ func TestTimeout(t *testing.T) {
 	s := newSite(t, "off")
 	box, command := s.open(), s.pulse("pulse")
 	var output strings.Builder
-	result, err := box.Run(t.Context(), Command{Args: Shell(stubborn), Stdout: &output, Timeout: 500 * time.Millisecond})
+	result, err := box.Run(t.Context(), Command{
+		Args: Shell("exec 9>pulse; trap '' TERM; echo started; sleep 300 | sleep 300"), Stdout: &output, Timeout: time.Second,
+	})
 	require.NoError(t, err)
 	assert.True(t, result.TimedOut)
 	assert.Contains(t, output.String(), "started")
@@ -187,6 +189,15 @@ func TestProbeFallsBackAndThenRefuses(t *testing.T) {
 	tier, err := sandbox.Probe(t.Context())
 	require.NoError(t, err)
 	assert.Equal(t, "off", tier.Name)
+}
+
+func TestKeeperTakesOverEarly(t *testing.T) {
+	process := &exec.Cmd{Path: "/proc/self/exe", Args: []string{keeper.Name}, Env: []string{"GODEBUG=inittrace=1"}}
+	trace, err := process.CombinedOutput()
+	require.Error(t, err, "it has no plan")
+	assert.Contains(t, string(trace), "init os @")
+	assert.NotContains(t, string(trace), "init regexp")
+	assert.NotContains(t, string(trace), "init net")
 }
 
 // BenchmarkCommand shows what a box adds to a command: compare each tier with "bare".

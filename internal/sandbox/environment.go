@@ -47,15 +47,21 @@ func (l layout) environment() []string {
 		// Go would make its module cache read-only, and so hard to delete.
 		"GOFLAGS="+strings.TrimSpace(l.vars["GOFLAGS"]+" -modcacherw"),
 		"GOPROXY="+l.goProxy(),
-		"MAVEN_OPTS="+l.mavenOptions(tmp),
+		"MAVEN_OPTS="+l.mavenOptions(),
 	))
 	for _, entry := range strings.Fields(cacheVariables) {
 		env = append(env, strings.Replace(entry, "=", "="+l.cache+"/", 1))
+	}
+	if !l.isolated {
+		env = append(env, `JAVA_TOOL_OPTIONS=-Djava.io.tmpdir="`+tmp+`"`)
 	}
 	if l.grant.Network {
 		env = append(env, l.inherited(registryVariables)...)
 	} else {
 		env = append(env, strings.Fields(offline)...)
+		for _, entry := range l.inherited("NPM_CONFIG_REGISTRY") {
+			env = append(env, withoutURLUsers(entry))
+		}
 	}
 	env = keeper.Overlay(env, l.passed(l.grant.Env))
 	if l.spec.Access == OutsideAgent {
@@ -115,9 +121,9 @@ func (l layout) goProxy() string {
 	return cmp.Or(strings.Join(proxies, ","), "off")
 }
 
-func (l layout) mavenOptions(tmp string) string {
-	// Java reads neither HOME nor TMPDIR.
-	options := "-Duser.home=" + l.home + " -Djava.io.tmpdir=" + tmp + " -Dmaven.repo.local=" + filepath.Join(l.cache, "maven")
+func (l layout) mavenOptions() string {
+	// Java does not read HOME.
+	options := "-Duser.home=" + l.home + " -Dmaven.repo.local=" + filepath.Join(l.cache, "maven")
 	if !l.grant.Network {
 		// Maven notes which mirror served each file, and without that mirror's settings it would refuse the file.
 		options += " -Daether.enhancedLocalRepository.trackingFilename=_offline.repositories"

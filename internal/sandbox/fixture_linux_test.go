@@ -38,7 +38,7 @@ func act(part string, args []string) error {
 		}
 		return err
 	case "serve":
-		listener, err := net.Listen("tcp", args[0])
+		listener, err := net.Listen(args[0], args[1])
 		if err != nil {
 			return err
 		}

@@ -126,10 +126,13 @@ func TestHostListenersAreOutOfReach(t *testing.T) {
 func TestOwnLoopbackServerWorks(t *testing.T) {
 	eachTier(t, func(t *testing.T, s *site) {
 		box := s.open()
-		address := box.must("mkfifo address; " + s.self + " act serve 127.0.0.1:0 >address & head -1 address")
+		address := box.must("mkfifo address; " + s.self + " act serve tcp 127.0.0.1:0 >address & head -1 address")
 		dial := s.self + " act dial tcp " + address
 		box.must(dial)
 		assert.Equal(t, !s.confined(), s.open().can(dial), "from another box")
+		if s.tier == "namespaces" {
+			box.must(s.self + " act serve unix /tmp/s >address & head -1 address; " + s.self + " act dial unix /tmp/s")
+		}
 	})
 }
 
@@ -141,7 +144,7 @@ func TestEnvironmentHoldsNoKeys(t *testing.T) {
 		} {
 			t.Setenv(name, value)
 		}
-		s.file("home/.npmrc", "registry=https://npm.invalid\r\n//npm.invalid/:_authToken=canary\r\n_auth = canary\r\n")
+		s.file("home/.npmrc", "registry=https://me:own-password@npm.invalid\r\n//npm.invalid/:_authToken=canary\r\n_auth = canary\r\n")
 		s.file("home/.yarnrc.yml", "npmAuthToken: canary\n")
 		s.file("home/.cargo/config.toml", "[registries.x]\nindex = \"https://me:canary@cargo.invalid\"\ntoken = \"canary\"\n")
 		s.file("home/.m2/settings.xml", "<settings><servers><server>\n<id>canary</id></server></servers><url>maven.invalid</url></settings>")
@@ -150,6 +153,8 @@ func TestEnvironmentHoldsNoKeys(t *testing.T) {
 		seen := s.open().must(look)
 		assert.NotContains(t, seen, "canary")
 		assert.Equal(t, !s.confined(), strings.Contains(seen, "proxy.invalid"))
+		assert.Equal(t, !s.confined(), strings.Contains(seen, "own-password"))
+		assert.Contains(t, seen, "npm.invalid")
 
 		s.spec.Access, s.spec.PassEnv = SetupAccess, []string{"OPENAI_API_KEY"}
 		seen = s.open().must(look)

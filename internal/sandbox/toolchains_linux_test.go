@@ -19,7 +19,7 @@ func TestToolchains(t *testing.T) {
 	for _, p := range []struct{ program, setup, test, missing string }{
 		{"go", "go mod tidy", "go test -count=1 ./...", "go get rsc.io/quote@v1.5.2"},
 		{"python3", "python3 -m venv .venv && .venv/bin/pip install pytest six", ".venv/bin/pytest", ".venv/bin/pip install idna"},
-		{"npm", "npm install", "rm -r node_modules && npm ci && npm test", "npm install is-odd"},
+		{"npm", "npm install && npm ci", "rm -r node_modules && npm ci && npm test", "npm install is-odd"},
 		{"cargo", "cargo fetch", "cargo test", "cargo add ryu && cargo fetch"},
 		{"mvn", "mvn -B -q test", "rm -r target && mvn -B test | grep 'Tests run: 1, Failures: 0, Errors: 0'", "mvn -B javadoc:jar"},
 	} {
@@ -40,9 +40,7 @@ func TestToolchains(t *testing.T) {
 					s.spec.Access = Offline
 					box := s.open()
 					box.must(p.test)
-					output, ok := box.try(p.missing)
-					assert.False(t, ok)
-					t.Log(output)
+					assert.False(t, box.can(p.missing), "what setup did not fetch fails, and does not hang")
 				})
 			}
 		})

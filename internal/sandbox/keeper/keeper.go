@@ -2,7 +2,7 @@
 // whatever is left when the worker closes the box or dies. It is the worker's own binary, started again.
 //
 // It takes over in an init function. Go initialises a package as soon as its imports are ready, so as long
-// as this one imports nothing heavy (net, regexp, any library but x/sys), the rest of the binary never starts.
+// as this one imports nothing late (net, net/netip, regexp, any library but x/sys), the costly packages never start.
 package keeper
 
 import (

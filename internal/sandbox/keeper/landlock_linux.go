@@ -49,7 +49,12 @@ func applyLandlock(plan Plan) error {
 		paths = []Path{{"/", false}, {"/tmp", true}, {"/dev/shm", true}, {"/dev/pts", true}}
 	}
 	for _, path := range append(paths, plan.Paths...) {
-		if err := allow(ruleset, path, handled.Handled_access_fs); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		rights := handled.Handled_access_fs
+		if path.Name == "/tmp" || path.Name == plan.Tmp {
+			// Read-only mounts under /tmp would inherit this right, and the box's own sockets do not need it.
+			rights &^= unix.LANDLOCK_ACCESS_FS_RESOLVE_UNIX
+		}
+		if err := allow(ruleset, path, rights); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return fmt.Errorf("%s: %w", path.Name, err)
 		}
 	}

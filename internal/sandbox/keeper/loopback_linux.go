@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"errors"
 	"fmt"
-	"net/netip"
 	"os"
 	"runtime"
 	"strconv"
@@ -134,23 +133,28 @@ func (b *broker) destination(n notice) (unix.Sockaddr, error) {
 		return nil, err
 	}
 	port := int(raw[2])<<8 | int(raw[3])
-	var ip netip.Addr
-	var address unix.Sockaddr
-	switch raw[0] {
-	case unix.AF_INET:
-		ip = netip.AddrFrom4([4]byte(raw[4:8]))
-		address = &unix.SockaddrInet4{Port: port, Addr: ip.As4()}
-	case unix.AF_INET6:
-		ip = netip.AddrFrom16([16]byte(raw[8:24]))
-		address = &unix.SockaddrInet6{Port: port, Addr: ip.As16()}
-	}
-	if ip = ip.Unmap(); !ip.IsLoopback() && !ip.IsUnspecified() {
+	address := loopbackAddress(raw, port)
+	if address == nil {
 		return nil, unix.ENETUNREACH
 	}
 	if !b.owns(port) {
 		return nil, unix.ECONNREFUSED
 	}
 	return address, nil
+}
+
+// loopbackAddress decodes a sockaddr, and returns nil unless it names this machine's loopback.
+func loopbackAddress(raw [unix.SizeofSockaddrInet6]byte, port int) unix.Sockaddr {
+	local := func(ip [4]byte) bool { return ip[0] == 127 || ip == [4]byte{} }
+	v4, v6 := [4]byte(raw[4:8]), [16]byte(raw[8:24])
+	mapped := [12]byte(v6[:12]) == [12]byte{10: 0xff, 11: 0xff}
+	switch {
+	case raw[0] == unix.AF_INET && local(v4):
+		return &unix.SockaddrInet4{Port: port, Addr: v4}
+	case raw[0] == unix.AF_INET6 && (v6 == [16]byte{} || v6 == [16]byte{15: 1} || mapped && local([4]byte(v6[12:]))):
+		return &unix.SockaddrInet6{Port: port, Addr: v6}
+	}
+	return nil
 }
 
 // owns reports whether the box listens on the port, and nobody else does.
