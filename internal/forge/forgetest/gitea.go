@@ -104,9 +104,13 @@ func (g *Gitea) run(t testing.TB, server *exec.Cmd) {
 	require.NoError(t, err)
 	defer log.Close()
 	server.Stdout, server.Stderr = log, log
+	// A shell kills the server when its input closes, so a test that dies leaves none running.
+	server.Path, server.Args = "/bin/sh", append([]string{"sh", "-c", `"$@" & read -r line; kill -9 $!; wait`, "sh"}, server.Args...)
+	lifeline, err := server.StdinPipe()
+	require.NoError(t, err)
 	require.NoError(t, server.Start())
 	t.Cleanup(func() {
-		_ = server.Process.Kill()
+		_ = lifeline.Close()
 		_ = server.Wait()
 		if out, err := os.ReadFile(log.Name()); err == nil && t.Failed() {
 			t.Logf("Gitea's log:\n%s", clip.Text(string(out), 4<<10))
