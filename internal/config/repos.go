@@ -40,8 +40,8 @@ func (op *Operator) allowsPath(path string) bool {
 	return slices.ContainsFunc(op.Repos, func(pattern string) bool {
 		pattern = filepath.Clean(strings.TrimPrefix(pattern, fileScheme))
 		base, wild := pattern, "."
-		if strings.Contains(pattern, "*") {
-			cut := strings.LastIndex(pattern[:strings.Index(pattern, "*")], "/") + 1
+		if literal, _, starred := strings.Cut(pattern, "*"); starred {
+			cut := strings.LastIndex(literal, "/") + 1
 			base, wild = pattern[:cut], pattern[cut:]
 		}
 		base, err := filepath.EvalSymlinks(base)

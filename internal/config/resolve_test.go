@@ -84,11 +84,11 @@ func TestWhereChecksComeFrom(t *testing.T) {
 		"z=p b=p ":        {operator: "checks: {a: o}", project: "checks: {z: p, b: p}"},
 		"a=w b=p c=p ":    {workflow: "checks: {a: w, b: w}", project: "checks: {c: p, b: p}"},
 	} {
-		got := ""
+		var got strings.Builder
 		for _, check := range l.policy(t).Checks {
-			got += check.Name + "=" + check.Run + " "
+			got.WriteString(check.Name + "=" + check.Run + " ")
 		}
-		assert.Equal(t, want, got)
+		assert.Equal(t, want, got.String())
 	}
 }
 

@@ -72,6 +72,6 @@ func TestInitNeverOverwritesAndItsPromptsAreLive(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, "Mine.", loaded.Workflow.Prompts[loaded.Workflow.Stages[0].Prompt])
 
-	_, err = Starter("stroy", events.Setup{}, nil)
-	require.EqualError(t, err, `there is no template "stroy" (did you mean "story"?)`)
+	_, err = Starter("storry", events.Setup{}, nil)
+	require.EqualError(t, err, `there is no template "storry" (did you mean "story"?)`)
 }

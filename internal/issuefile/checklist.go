@@ -86,13 +86,13 @@ func (r *reader) checklist(file strict.Place, lines []line) {
 	}
 }
 
-// entryStarts finds the lines that open entries. A box at the entries' depth opens one, unless it is a criterion.
+// entryStarts finds the lines that open entries. A box at the entries' depth opens one, unless it is an item of a section.
 func entryStarts(file strict.Place, lines []line) []int {
 	starts := []int{firstBox(lines)}
 	first := lines[starts[0]]
 	series := idSeries(first)
-	// boxedCriteria holds from an "Acceptance Criteria" label for as long as only boxes at the entries' depth follow it.
-	under, boxedCriteria := noLabel, false
+	// boxedItems holds from the label of a list for as long as only boxes at the entries' depth follow it.
+	under, boxedItems := noLabel, false
 	for i := starts[0] + 1; i < len(lines); i++ {
 		l := lines[i]
 		outer := l.indent < first.indent+2
@@ -100,17 +100,17 @@ func entryStarts(file strict.Place, lines []line) []int {
 		switch {
 		case l.empty():
 		case l.label != noLabel:
-			under, boxedCriteria = l.label, l.label == criteriaLabel && l.text == "" && outer
-		case l.boxed && outer && boxedCriteria && !inSeries:
+			under, boxedItems = l.label, l.label != descriptionLabel && l.text == "" && outer
+		case l.boxed && outer && boxedItems && !inSeries:
 			if series == "" {
-				file.Line(l.number).Errorf("this could be a criterion or the next entry; indent the criteria, or give each entry an id such as TASK-001")
+				file.Line(l.number).Errorf("this could be an item of the section above or the next entry; indent the items, or give each entry an id such as TASK-001")
 			}
 		case l.boxed && (outer || inSeries):
-			starts, under, boxedCriteria = append(starts, i), noLabel, false
+			starts, under, boxedItems = append(starts, i), noLabel, false
 		case l.bullet && outer && inSeries && under != dependenciesLabel:
 			file.Line(l.number).Errorf("%s looks like an entry, but has no box; write - [ ] before it", numberedID(l))
 		default:
-			boxedCriteria = boxedCriteria && !outer && lines[i-1].label == noLabel
+			boxedItems = boxedItems && !outer && lines[i-1].label == noLabel
 		}
 	}
 	return starts

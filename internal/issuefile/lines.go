@@ -47,8 +47,6 @@ func (l line) blank() bool { return strings.TrimSpace(l.raw) == "" }
 // empty reports whether the line has nothing for a reader.
 func (l line) empty() bool { return l.blank() || l.rule || l.comment }
 
-func (l line) item() bool { return (l.bullet || l.boxed) && l.label == noLabel }
-
 func lazy(pattern string) func() *regexp.Regexp {
 	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
 }
@@ -56,7 +54,7 @@ func lazy(pattern string) func() *regexp.Regexp {
 var (
 	bulletMark = lazy(`^(?:(?:[-*+–—·]|\d{1,9}[.)])(?:[\s\p{Zs}]+|$)|[•◦▪‣●][\s\p{Zs}]*)`)
 	boxMark    = lazy(`^[-*+]?(?:\[[\s\p{Zs}]*([^\]\s\p{Zs}\d]?)[\s\p{Zs}]*\]|([☐☑☒]))(?:[\s\p{Zs}]+|$)`)
-	labelMark  = lazy(`(?i)^[#\p{So}\x{FE0F} ]*[*_]*(?:(description)|(acceptance[ _\p{Zs}-]+criteri(?:a|on)|definition of done)|(dependenc(?:y|ies)|depends[ _]on))` +
+	labelMark  = lazy(`(?i)^[#\p{So}\x{FE0F}\p{Zs}]*[*_]*(?:(description)|(acceptance[ _\p{Zs}-]+criteri(?:a|on)|definition of done)|(dependenc(?:y|ies)|depends[ _]on))` +
 		`[*_ \p{Zs}]*(?:[:：](?:[*_]+(?:\s|$))?[\s\p{Zs}]*|$)`)
 )
 

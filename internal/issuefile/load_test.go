@@ -72,6 +72,8 @@ func TestRefusals(t *testing.T) {
 		"":                                     "the issue is empty",
 		"#\n\n<!-- fill this in -->":           "no title",
 		"Acceptance criteria:\n- a":            "no title",
+		"// Exported\n{\"title\": \"A\"}":      "standard input:",
+		"id:\u00a0a\ntitle: A":                 "no-break space",
 		"{}":                                   "the issue is empty",
 		"[]":                                   "the backlog is empty",
 		`{"title": "A", "repo": "."}`:          "use --repo",

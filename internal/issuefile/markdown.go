@@ -9,7 +9,8 @@ import (
 
 var (
 	frontMatter = lazy(`^\s*---[ \t]*\n(?:[ \t]*(?:#.*)?\n)*(?:[ \t]*[\w"$ -]+:(?s:.*?)\n)??(?:---|\.\.\.)[ \t]*(?:\n|$)`)
-	titleMarks  = lazy(`(?i)^#+\s*([\p{L}])|^[*_]*title[*_]*:[*_]*\s+(.)`)
+	// titleMarks matches a heading's marks with no plain space after them, and a "Title:" label.
+	titleMarks = lazy(`(?i)^#+\p{Zs}+|^#+(\p{L})|^[*_]*title[*_]*:[*_]*[\s\p{Zs}]+`)
 )
 
 // splitFrontMatter returns the front matter up to its closing line, and what follows that line.
@@ -51,7 +52,7 @@ func takeTitle(issue *events.Issue, lines []line) []line {
 	if i < 0 || lines[i].label == criteriaLabel {
 		return lines
 	}
-	title := unbold(titleMarks().ReplaceAllString(lines[i].text, "$1$2"))
+	title := unbold(titleMarks().ReplaceAllString(lines[i].text, "$1"))
 	if issue.Title != "" && oneLine(issue.Title) != oneLine(title) {
 		return lines
 	}

@@ -29,7 +29,7 @@ func TestOneIssueHoweverItIsTyped(t *testing.T) {
 
 	for _, change := range [][]string{
 		{"\n", "\r\n"}, {"\n", "  \n"}, {"\n", "\n\n"}, {"\n\n", "\n"}, {"# Fix", "\uFEFF\n\n# Fix"},
-		{"# Fix", "Fix"}, {"# Fix", "#Fix"}, {"# Fix", "### Fix"}, {"# Fix", "Title: Fix"}, {"# Fix `Parse`", "**Fix `Parse`**"},
+		{"# Fix", "Fix"}, {"# Fix", "#Fix"}, {"# ", "#\u00a0"}, {"# Fix", "### Fix"}, {"# Fix", "Title: Fix"}, {"# Fix `Parse`", "**Fix `Parse`**"},
 		{"# Fix `Parse`", "Fix `Parse`\n====="}, {"# Fix `Parse`", "---\ntitle: Fix `Parse`\n---"}, {"# Fix", "---\ntitle: Fix `Parse`\n---\n# Fix"},
 		{"It *", "## Description\n\nIt *"}, {"It *", "**Description:** It *"},
 		{"## Acceptance criteria", "ACCEPTANCE CRITERIA:"}, {"## Acceptance criteria", "**Acceptance Criteria**"},
@@ -59,8 +59,8 @@ func TestFrontMatter(t *testing.T) {
 	assert.Equal(t,
 		[]events.Issue{{ID: "42", Title: "Title", Guidance: &events.Guidance{NeedsNewTests: new(false)}}},
 		mustParse(t, "---\nid: 42\nguidance:\n  needs_new_tests: false\n---\n# Title"))
-	_, err := parse("\n---\nid: 1\nguidence: {}\n---\n# Title")
-	require.EqualError(t, err, `standard input:4: unknown key "guidence" (did you mean "guidance"?)`)
+	_, err := parse("\n---\nid: 1\nguidanze: {}\n---\n# Title")
+	require.EqualError(t, err, `standard input:4: unknown key "guidanze" (did you mean "guidance"?)`)
 }
 
 const checklist = `- [x] TASK-001: Done already
@@ -97,7 +97,7 @@ func TestAChecklistHoweverItIsTyped(t *testing.T) {
 		{"\n", "\n  ", "\n- [", "\n- ["}, {"\n", "\n\t", "\n- [", "\n- ["},
 		{"Description:\n", "description: "}, {"Description:", "**Description**"}, {"Acceptance Criteria:", "### Acceptance criteria"},
 		{"Description:\n", "  - Description: ", "Acc", "  - Acc", "- It", "    - It", "Dependencies:\n- TASK-001\n\n", "  - Dependencies: TASK-001\n"},
-		{"- It", "- [ ] It"}, {"- It", "  - [x] It"},
+		{"- It", "- [ ] It"}, {"- TASK", "- [x] TASK"}, {"- It", "  - [x] It"},
 		{"\n- TASK-001\n- TASK-002", " `TASK-001`, TASK-002 (the parser)."}, {"- TASK-002\n", "- TASK-002: Parse\n"}, {"\n- TASK-001\n\n", " None\n\n"},
 	} {
 		// The longer pattern comes last in a row, and must be tried first.
@@ -133,7 +133,7 @@ func TestChecklistFaults(t *testing.T) {
 	for text, want := range map[string]string{
 		"- [ ] T-1: A\n- [~] T-2: B":                                   "standard input:2: [~] is neither open nor done",
 		"- [ ] T-1: A\n- T-2: B":                                       "standard input:2: T-2 looks like an entry, but has no box",
-		"- [ ] A\nAcceptance criteria:\n- [ ] B":                       "standard input:3: this could be a criterion or the next entry",
+		"- [ ] A\nAcceptance criteria:\n- [ ] B":                       "standard input:3: this could be an item of the section above or the next entry",
 		"- [ ] T-1: A\n- [x] T-1: B":                                   `standard input:2: issue "T-1": an earlier issue, "A", has the same id`,
 		"- [ ] T-1: A\n- [ ] T-2: B\nDependencies: t-1":                `standard input:2: issue "T-2": it depends on "t-1", which is not in this run (did you mean "T-1"?)`,
 		"- [ ] T-1: A\nDepends on: T-2\n- [ ] T-2: B\nDepends on: T-1": "cycle: T-1 -> T-2 -> T-1",

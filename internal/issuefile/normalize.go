@@ -75,8 +75,8 @@ func oneLine(text string) string { return strings.Join(strings.Fields(text), " "
 func trim(text string) string {
 	text = strings.TrimRightFunc(strings.ReplaceAll(text, "\r\n", "\n"), unicode.IsSpace)
 	start := len(text) - len(strings.TrimSpace(text))
-	if strings.Contains(text[start:], "\n") {
-		start = strings.LastIndex(text[:start], "\n") + 1
+	if lineStart := strings.LastIndex(text[:start], "\n") + 1; indentOf(text[lineStart:]) > 1 && strings.Contains(text[start:], "\n") {
+		start = lineStart
 	}
 	return text[start:]
 }
@@ -168,7 +168,9 @@ func (r *reader) identify() map[string]*entry {
 		case twin != nil && !e.done && !twin.done:
 			e.at.Errorf("%q is there twice; remove one, or give each an id", clip.Line(e.Title, cutTitle))
 		}
-		byID[e.ID] = e
+		if byID[e.ID] == nil || !e.done {
+			byID[e.ID] = e
+		}
 	}
 	return byID
 }

@@ -24,10 +24,9 @@ func (File) Excuse(key string) string {
 }
 
 var (
-	jsonStart = lazy(`^\s*(\{\s*["}]|\[\s*(\{|\]\s*$))`)
+	jsonStart = lazy(`^(\s*//.*\n)*\s*(\{\s*["}]|\[\s*(\{|\]\s*$))`)
 	// yamlStart wants a key of an issue, as the schema spells it, on the first line that is not a comment.
-	yamlStart = lazy(`^(\s*(#.*|---)?\n)*\s*(- +)?(id|title|description|acceptance_criteria|depends_on|guidance|issues):(\s|$)`)
-	yamlTitle = lazy(`(?m)^[ -]*(title|issues):(\s|$)`)
+	yamlStart = lazy(`^(\s*(#.*|---)?\n)*\s*(- +)?(id|title|description|acceptance_criteria|depends_on|guidance|issues):([\s\p{Zs}]|$)`)
 )
 
 // looksStructured tells YAML and JSON from Markdown, for text that has no file name to say which it is.
@@ -35,7 +34,7 @@ func looksStructured(text string) bool {
 	if matter, body := splitFrontMatter(text); matter != "" {
 		text = body
 	}
-	return jsonStart().MatchString(text) || yamlStart().MatchString(text) && yamlTitle().MatchString(text)
+	return jsonStart().MatchString(text) || yamlStart().MatchString(text)
 }
 
 func (r *reader) structured(name, text string) {

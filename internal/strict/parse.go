@@ -83,7 +83,7 @@ func parseYAML(at Place, text string) *yaml.Node {
 		case errors.Is(err, io.EOF):
 			return root
 		case err != nil:
-			reportYAML(at, err)
+			reportYAML(at, text, err)
 			return nil
 		case len(doc.Content) == 0 || isNull(doc.Content[0]):
 		case !isNull(root):
@@ -95,7 +95,7 @@ func parseYAML(at Place, text string) *yaml.Node {
 	}
 }
 
-func reportYAML(at Place, err error) {
+func reportYAML(at Place, text string, err error) {
 	failure, ok := errors.AsType[*yaml.LoadError](err)
 	if !ok {
 		at.Errorf("not valid YAML: %v", err)
@@ -105,8 +105,11 @@ func reportYAML(at Place, err error) {
 	if start := failure.ContextMark.Line; start > 0 && start != failure.Mark.Line {
 		context = fmt.Sprintf(", %s that starts on line %d", failure.ContextMsg, start)
 	}
-	at.Line(failure.Mark.Line).Errorf(
-		`not valid YAML: %s%s (indent with spaces, and quote text that has ": " or starts with a symbol)`, failure.Message, context)
+	advice := `indent with spaces, and quote text that has ": " or starts with a symbol`
+	if before, _, found := strings.Cut(text, "\u00a0"); found {
+		advice += fmt.Sprintf("; line %d has a no-break space", 1+strings.Count(before, "\n"))
+	}
+	at.Line(failure.Mark.Line).Errorf("not valid YAML: %s%s (%s)", failure.Message, context, advice)
 }
 
 func parseJSON(at Place, text string) *yaml.Node {

@@ -64,8 +64,8 @@ func TestChecksKeepFileOrderAndMayShareAnAnchor(t *testing.T) {
 }
 
 func TestEveryProblemIsReportedWithItsLine(t *testing.T) {
-	_, err := decode("f.yaml", "nmae: a\nmax_size: 1.5\nratio: .nan\nloud: maybe\nwait: 30\ntags:\n  - Returns: 404\nname: Fix #42\nloud: true\nchecks: [make]\n")
-	require.EqualError(t, err, `f.yaml:1: unknown key "nmae" (did you mean "name"?)
+	_, err := decode("f.yaml", "naem: a\nmax_size: 1.5\nratio: .nan\nloud: maybe\nwait: 30\ntags:\n  - Returns: 404\nname: Fix #42\nloud: true\nchecks: [make]\n")
+	require.EqualError(t, err, `f.yaml:1: unknown key "naem" (did you mean "name"?)
 f.yaml:2: max_size must be a whole number, not "1.5"
 f.yaml:3: ratio must be a number, not ".nan"
 f.yaml:4: loud must be true or false, not "maybe"
@@ -82,9 +82,9 @@ f.yaml:10: checks must be a mapping of names to commands, such as {test: make te
 }
 
 func TestUnreadableFilesAreRefused(t *testing.T) {
-	bomb := "a0: &a0 [x, x]\n"
+	bomb := []byte("a0: &a0 [x, x]\n")
 	for i := 1; i < 30; i++ {
-		bomb += fmt.Sprintf("a%d: &a%[1]d [*a%d, *a%[2]d, *a%[2]d]\n", i, i-1)
+		bomb = fmt.Appendf(bomb, "a%d: &a%[1]d [*a%d, *a%[2]d, *a%[2]d]\n", i, i-1)
 	}
 	for _, c := range []struct{ file, text, want string }{
 		{"f", "name: a\ntags: [a\n", "f:3: not valid YAML"},
@@ -93,7 +93,7 @@ func TestUnreadableFilesAreRefused(t *testing.T) {
 		{"f", "name: a\n---\nname: b\n", "f:2: a second YAML document"},
 		{"f", "name: caf\xe9", "f: it is not UTF-8"},
 		{"f", strings.Repeat("#", MaxSize+1), "limit of 1 MiB"},
-		{"f", bomb, "aliases expand"},
+		{"f", string(bomb), "aliases expand"},
 		{"f", "name: &a " + strings.Repeat("x", 100_000) + "\ntags: [" + strings.Repeat("*a, ", 100) + "]", "aliases expand"},
 		{"f", "names: &a {<<: *a}", "f:1: "},
 		{"f", strings.Repeat("[", 100) + strings.Repeat("]", 100), "nested too deeply"},

@@ -1,12 +1,12 @@
 package workflow
 
 import (
+	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
 
@@ -108,7 +108,7 @@ stages:
   - id: write
     role: coder
     prompt: prompts/absent.md
-    alowed_paths: src
+    allow_paths: src
   - id: review
     role: reviewer
     on_fail: wrte
@@ -117,7 +117,7 @@ stages:
 `})
 	require.EqualError(t, err, `w.yaml:1: max_turns must be more than 0
 w.yaml:5: stage "write": prompt "prompts/absent.md": there is no such file (its path starts at the workflow file's folder)
-w.yaml:6: unknown key "alowed_paths" (did you mean "allowed_paths"?)
+w.yaml:6: unknown key "allow_paths" (did you mean "allowed_paths"?)
 w.yaml:9: stage "review": on_fail names "wrte", which is not a stage (did you mean "write"?)
 w.yaml:11: stage "orphan": the stage is unreachable; route to it, or remove it`)
 }
@@ -131,7 +131,7 @@ func TestEachRuleFiresAndStaysQuiet(t *testing.T) {
 	for want, text := range map[string]string{
 		"needs stages":             "stages: [«|" + coder + "»]",
 		"no stage changes files":   "stages: [{id: a, role: coder, mode: «text|tools»}]",
-		"the limit is 100":         "stages: [" + coder + "«" + manyStages() + "|»]",
+		"the limit is 100":         "stages: [" + coder + "«" + hundred(", {id: s%d, role: qa}") + "|»]",
 		"needs an id":              stages("{«|id: b, »role: qa}"),
 		"an id has":                stages("{id: «b c|b-c», role: qa}"),
 		"reserved":                 stages("{id: «merge|merger», role: qa}"),
@@ -175,6 +175,8 @@ func TestEachRuleFiresAndStaysQuiet(t *testing.T) {
 		"stage_max_turns.code":     top("stage_max_turns: {code: «0|1»}"),
 		`models names "cod"`:       top("models: {«cod|coder»: a/b}"),
 		"write provider/model":     top("models: {default: «|a/»b}"),
+		"no-break space":           top("setup: make«\u00a0| »deps"),
+		"101 checks":               top("checks: {a: a«" + hundred(", c%d: a") + "|»}"),
 		"run is missing":           top("checks: {test: «|make»}"),
 		"that name is reserved":    top("checks: {«setup|test»: make}"),
 		"that is a tool":           top("checks: {unit tests: {run: make, tool: «true|false»}}"),
@@ -204,10 +206,10 @@ func TestEachRuleFiresAndStaysQuiet(t *testing.T) {
 	}
 }
 
-func manyStages() string {
+func hundred(format string) string {
 	var text strings.Builder
-	for i := range maxStages {
-		text.WriteString(", {id: s" + strconv.Itoa(i) + ", role: qa}")
+	for i := range 100 {
+		fmt.Fprintf(&text, format, i)
 	}
 	return text.String()
 }

@@ -11,6 +11,8 @@ import (
 	"quartet/internal/strict"
 )
 
+const maxChecks = 100
+
 // Settings are the keys that a workflow file shares with the settings files. Nil means not given.
 type Settings struct {
 	Models events.Models `json:"models"`
@@ -57,7 +59,11 @@ func (s Settings) Validate(at strict.Place) {
 		}
 	}
 	if s.Setup != nil {
+		validateCommand(at.Key("setup"), s.Setup.Run)
 		validatePatterns(at.Key("setup"), "lock_files", s.Setup.LockFiles)
+	}
+	if len(s.Checks) > maxChecks {
+		at.Key("checks").Errorf("there are %d checks; the limit is %d", len(s.Checks), maxChecks)
 	}
 	for _, check := range s.Checks {
 		validateCheck(at.Key("checks").Key(check.Name).Named("check", check.Name), check)
@@ -128,12 +134,20 @@ func validateCheck(at strict.Place, c events.Check) {
 	if strings.TrimSpace(c.Run) == "" {
 		at.Key("run").Errorf("run is missing; give the command")
 	}
+	validateCommand(at, c.Run)
 	if c.Timeout < 0 {
 		at.Key("timeout").Errorf("timeout must not be negative")
 	}
 	validatePattern(at, "report", c.Report)
 	validatePatterns(at, "needs", c.Needs)
 	validatePatterns(at, "triggers", c.Triggers)
+}
+
+// validateCommand catches what a command picks up when it is copied from a web page, and nobody can see.
+func validateCommand(parent strict.Place, command string) {
+	if strings.Contains(command, "\u00a0") {
+		parent.Key("run").Errorf("the command has a no-break space, which a shell reads as part of a word; type a plain space")
+	}
 }
 
 // A name must fit in a tool's name, which providers limit to 64 of these characters.
