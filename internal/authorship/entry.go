@@ -2,7 +2,11 @@
 // It is pure: content, where it is needed at all, comes through a function of the caller's.
 package authorship
 
-import "quartet/events"
+import (
+	"slices"
+
+	"quartet/events"
+)
 
 // Author says who made a change, and why.
 type Author struct {
@@ -78,7 +82,7 @@ func ancestry(entries []Entry, base, tree string) []descent {
 	if i, ok := first[tree]; ok {
 		mark(i, direct)
 	}
-	for i := len(entries) - 1; i >= 0; i-- {
+	for i := range slices.Backward(descents) {
 		mark(from[i], descents[i])
 		mark(work[i], min(descents[i], mergedIn))
 	}

@@ -139,7 +139,7 @@ func rising(pairs []pair) []pair {
 		ends[n] = i
 	}
 	longest := make([]pair, len(ends))
-	for n := len(ends) - 1; n >= 0; n-- {
+	for n := range slices.Backward(longest) {
 		longest[n] = pairs[ends[n]]
 		if n > 0 {
 			ends[n-1] = previous[ends[n]]

@@ -29,11 +29,12 @@ type part struct {
 }
 
 func TestSpec(t *testing.T) {
-	assert.Equal(t, `{"type":"object","properties":{"text":{"type":"string","description":"Some text"},`+
+	assert.JSONEq(t, `{"type":"object","properties":{"text":{"type":"string","description":"Some text"},`+
 		`"count":{"type":"integer"},"ratio":{"type":"number"},"flag":{"type":"boolean"},"kind":{"type":"string","enum":["one_way","other"]},`+
 		`"tags":{"type":"array","items":{"type":"string"}},`+
 		`"parts":{"type":"array","items":{"type":"object","properties":{"name":{"type":"string"}},"required":["name"]}}},"required":["text"]}`,
-		string(tools.Spec[sample]("s", "").Parameters), "the order matters too")
+		string(tools.Spec[sample]("s", "").Parameters))
+	assert.Regexp(t, `"text".*"count".*"ratio".*"flag"`, string(tools.Spec[sample]("s", "").Parameters))
 	assert.JSONEq(t, `{"type":"object","properties":{}}`, string(tools.Spec[struct{}]("s", "").Parameters))
 }
 

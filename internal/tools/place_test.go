@@ -6,7 +6,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 	"unicode/utf8"
 
@@ -85,7 +84,7 @@ func (p place) call(tool func(tools.Place) tools.Tool, a args) tools.Result {
 	assert.LessOrEqual(p.t, len(result.Output), clip.ForModel)
 	assert.LessOrEqual(p.t, len(result.Log), clip.ForLog)
 	for _, half := range []string{secret[:12], secret[12:]} {
-		assert.False(p.t, strings.Contains(result.Output+result.Log, half), "a part of the secret is shown")
+		assert.NotContains(p.t, result.Output+result.Log, half)
 	}
 	return result
 }

@@ -42,13 +42,13 @@ func TestTheFastPathAgreesWithTheRegexp(t *testing.T) {
 		"foo", "(?i)foo", "foo|bar", `foo|\d`, "foo|", "(foo)?bar", "(foo)*ba", "x(foo)+", "(?i:FOO) bar|École",
 		"(?i)éCOLE", "(?i)οδος", "ba[rz]", "^$", `a\.b`, "(foo){0,2}9", "(?i)s",
 	} {
-		want := "f\n"
+		var want strings.Builder
 		for i, line := range lines {
 			if regexp.MustCompile(pattern).MatchString(line) {
-				want += fmt.Sprintf("%d:%s\n", i+1, line)
+				fmt.Fprintf(&want, "%d:%s\n", i+1, line)
 			}
 		}
-		assert.Equal(t, want, p.ok(tools.Search, args{"pattern": pattern}), pattern)
+		assert.Equal(t, "f\n"+want.String(), p.ok(tools.Search, args{"pattern": pattern}), pattern)
 	}
 }
 

@@ -106,6 +106,7 @@ func TestABadBlockAppliesNothing(t *testing.T) {
 		"<<<FILE g\nx\n>>>END\nrest\n>>>END":           "closes no block",
 		"<<<FILE\nx\n>>>END":                           "no path",
 		"<<<FILE link\ny\n>>>END":                      "given twice",
+		"<<<FILE \xe9\n>>>END":                         "not UTF-8",
 		"<<<FILE ../x\n>>>END":                         "outside",
 		"<<<FILE up/x\n>>>END":                         "outside",
 		"<<<FILE .Git/config\n>>>END":                  "into .git",

@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+	"unicode/utf8"
 
 	"quartet/events"
 )
@@ -55,8 +56,8 @@ func (d *Dir) Resolve(name string) (string, error) {
 	switch {
 	case strings.TrimSpace(name) == "":
 		return "", errors.New("the path is empty; give one from the repository's root, such as src/main.go")
-	case len(name) > maxPath || strings.ContainsAny(name, "\x00\r\n"):
-		return "", errors.New("the path is too long, or has a line break or a NUL in it")
+	case len(name) > maxPath || !utf8.ValidString(name) || strings.ContainsAny(name, "\x00\r\n"):
+		return "", errors.New("the path is too long, is not UTF-8, or has a line break or a NUL in it")
 	}
 	at, rest, links := ".", []string{name}, 0
 	for len(rest) > 0 {

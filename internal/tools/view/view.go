@@ -147,12 +147,13 @@ func step(raw string) (size int, seen string) {
 	}
 	for size < len(raw) {
 		r, n := utf8.DecodeRuneInString(raw[size:])
-		if r == utf8.RuneError && n == 1 {
+		switch {
+		case r == utf8.RuneError && n == 1:
 			size++
-		} else if size == 0 {
+		case size == 0:
 			return n, raw[:n]
-		} else {
-			break
+		default:
+			return size, unknown
 		}
 	}
 	return size, unknown
