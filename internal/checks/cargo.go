@@ -19,6 +19,7 @@ type cargo struct {
 	// errors are the compiler's, from the first.
 	errors    excerpt
 	compiling bool
+	unbuilt   string
 }
 
 var (
@@ -32,15 +33,16 @@ var (
 )
 
 func (p *cargo) line(text string) {
-	if m := match(cargoBinary, text, "   "); m != nil {
+	switch m := match(cargoBinary, text, "   "); {
+	case m != nil:
 		p.end()
 		p.suite = m[2] + m[3]
-	} else if match(cargoStart, text, "running ") != nil {
+	case match(cargoStart, text, "running ") != nil:
 		p.end()
 		p.listing, p.compiling, p.failures = true, false, map[string]int{}
-	} else if p.failures != nil {
+	case p.failures != nil:
 		p.binaryLine(text)
-	} else {
+	default:
 		p.compilerLine(text)
 	}
 }
@@ -72,9 +74,14 @@ func (p *cargo) compilerLine(text string) {
 	if !p.compiling {
 		return
 	}
-	p.errors.add(text)
-	if rest, ok := strings.CutPrefix(text, "error: could not compile `"); ok {
-		crate, _, _ := strings.Cut(rest, "`")
+	rest, last := strings.CutPrefix(text, "error: could not compile `")
+	if !last {
+		p.errors.add(text)
+		return
+	}
+	// A crate's targets fail in any order, and only the first has the errors.
+	if crate, _, _ := strings.Cut(rest, "`"); crate != p.unbuilt {
+		p.unbuilt = crate
 		p.tests.add(crate, Broken, events.TestFailed, p.errors.take())
 	}
 }

@@ -160,12 +160,13 @@ func TestUnreached(t *testing.T) {}
 	"b/b.go":      "package b\nvar X = missing\n",
 	"b/b_test.go": "package b\n",
 	"c/c.go":      "package c\n",
+	"d/d_test.go": "package d\nimport \"fmt\"\nfunc Example() {\n\tfmt.Println(5)\n\t// Output: 6\n}\n",
 }
 
 func TestGoInEachForm(t *testing.T) {
 	t.Parallel()
 	site := checkstest.Site(t, goProject)
-	failures := []string{"fail m/a.TestTable/bad", "fail m/a.TestTable", "fail m/a.TestPanic", "fail m/a (build or crash)", "fail m/b (build or crash)"}
+	failures := []string{"fail m/a.TestTable/bad", "fail m/a.TestTable", "fail m/a.TestPanic", "fail m/a (build or crash)", "fail m/b (build or crash)", "fail m/d.Example"}
 	all := append([]string{"pass m/a.TestOK", "skip m/a.TestSkip", "pass m/a.TestTable/good"}, failures...)
 	for command, want := range map[string][]string{
 		"go test -json ./...":    all,
@@ -177,7 +178,8 @@ func TestGoInEachForm(t *testing.T) {
 		assert.Equal(t, "a_test.go:6: got 3", strings.TrimSpace(message(r, "m/a.TestTable/bad")), command)
 		assert.Contains(t, message(r, "m/a (build or crash)"), "panic: boom", command)
 		assert.Contains(t, message(r, "m/b (build or crash)"), "undefined: missing", command)
-		assert.Len(t, checks.Failures(r), 4)
+		assert.Equal(t, "got:\n5\nwant:\n6", message(r, "m/d.Example"), command)
+		assert.Len(t, checks.Failures(r), 5)
 		assert.Contains(t, r.Output, "got 3")
 		assert.NotRegexp(t, `quiet|"Action"|=== RUN`, r.Output)
 	}

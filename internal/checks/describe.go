@@ -78,7 +78,10 @@ func describeFailure(r events.CheckResult) []string {
 		parts = append(parts, "FAIL "+clip.Line(FullName(t), 200))
 		if i < describedFailures {
 			parts = append(parts, clip.Text(t.Message, clip.ForModel/2/min(len(failures), describedFailures)))
-			explained = explained && t.Message != ""
+			// The message of a test that panics is in its suite's crash.
+			explained = explained && (t.Message != "" || slices.ContainsFunc(failures, func(crash events.TestResult) bool {
+				return crash.Name == Broken && crash.Suite == t.Suite && crash.Message != ""
+			}))
 		}
 	}
 	if len(failures) > namedFailures {

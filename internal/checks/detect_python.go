@@ -119,9 +119,10 @@ func pythonSetup(p project, lists []string, pytest bool) events.Setup {
 		sync := "uv sync -q" + flagEach("--extra", extras) + flagEach("--group", manifest.testGroups())
 		return events.Setup{Run: and(sync, when(pytest, "uv pip install -q pytest")), LockFiles: []string{"uv.lock"}}
 	case p.has("poetry.lock") || manifest.Tool.Poetry != nil:
-		install := and("POETRY_VIRTUALENVS_IN_PROJECT=true poetry install -n"+flagEach("--extras", extras),
+		const poetry = "POETRY_VIRTUALENVS_IN_PROJECT=true poetry -n "
+		install := and(poetry+"install"+flagEach("--extras", extras),
 			when(pytest, ".venv/bin/python -m pip install -q pytest"))
-		return events.Setup{Run: install, Refresh: "poetry lock -n && " + install, LockFiles: []string{"poetry.lock"}}
+		return events.Setup{Run: install, Refresh: poetry + "lock && " + install, LockFiles: []string{"poetry.lock"}}
 	}
 	prepare, args := manifest.pipArguments(p, lists, extras)
 	// The project's first requirements.txt may come from the coder.
@@ -172,10 +173,12 @@ func pip(prepare, args string) string {
 	return and("python3 -m venv --without-pip .venv", prepare, pipInstall(args))
 }
 
-// pipInstall borrows the machine's pip where that is 22.3 or later, which saves seconds in each workspace.
+// pipInstall borrows the machine's pip where that is 23 or later, which saves seconds in each workspace.
+// It goes past pyenv's shim, which fails after an install because it cannot write to its own folder.
 func pipInstall(args string) string {
-	return `{ pip="python3 -m pip --python .venv"; $pip -V >/dev/null 2>&1 || { python3 -m venv .venv; pip=.venv/bin/pip; }; ` +
-		`$pip install -q --no-compile --disable-pip-version-check` + args + `; }`
+	return `{ py=$(python3 -c 'import pip, sys; assert int(pip.__version__.split(".")[0]) > 22; print(sys.executable)' 2>/dev/null) && ` +
+		`set -- "$py" -m pip --python .venv || { python3 -m venv .venv; set -- .venv/bin/pip; }; ` +
+		`"$@" install -q --no-compile --disable-pip-version-check` + args + `; }`
 }
 
 func flagEach(flag string, values []string) string {

@@ -29,7 +29,7 @@ type goPackage struct {
 	// current is the test whose output is being printed.
 	current string
 	verbose bool
-	// failed is the place of the test whose messages follow its result, as they do without -v.
+	// failed is the place of the test whose messages follow its result, as they do in an example or without -v.
 	failed  int
 	trailer excerpt
 	// stray is output that belongs to no test.
@@ -126,7 +126,7 @@ func (g *goTest) between(key string, p *goPackage, line string) bool {
 	case key == "" && !p.crashed && (g.building || strings.HasPrefix(line, "# ")):
 		g.building = true
 		g.build.add(line)
-	case p.failed >= 0 && !p.verbose && strings.HasPrefix(line, "    "):
+	case p.failed >= 0 && !p.crashed && (!p.verbose && strings.HasPrefix(line, "    ") || strings.HasPrefix(p.tests.tests[p.failed].Name, "Example")):
 		p.trailer.add(line)
 	default:
 		p.stray.add(line)

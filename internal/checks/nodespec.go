@@ -33,23 +33,26 @@ func (p *nodeSpec) line(text string) {
 	case m != nil:
 		p.recap = false
 		p.result(len(m[1])/2, m[2], m[3], m[4] != "")
-	case p.recap && strings.HasPrefix(text, "  ") && !tapNoise().MatchString(text):
-		p.message.add(text)
 	case strings.HasPrefix(strings.TrimLeft(text, " "), "▶ "):
 		indent, name, _ := strings.Cut(text, "▶ ")
 		p.parents = append(p.parents[:min(len(indent)/2, len(p.parents), maxDepth)], name)
+	case p.recap && !strings.HasPrefix(text, "  "), strings.Contains(text, "at ") && tapNoise().MatchString(text):
+	default:
+		p.message.add(text)
 	}
 }
 
 func (p *nodeSpec) result(depth int, mark, name string, skipped bool) {
 	full := strings.Join(append(p.parents[:min(depth, len(p.parents))], name), "/")
+	before := p.message.take()
 	switch {
 	case skipped || mark == "﹣":
 		p.tests.add("", full, events.TestSkipped, "")
 	case mark == "✔":
 		p.tests.add("", full, events.TestPassed, "")
 	case mark == "✖" && depth == 0 && isScript(name):
-		p.tests.add(name, Broken, events.TestFailed, "")
+		// The file did not load, and its error came before this line.
+		p.tests.add(name, Broken, events.TestFailed, before)
 	case mark == "✖":
 		if p.failures == nil {
 			p.failures = map[string][]int{}

@@ -42,7 +42,7 @@ func TestPytest(t *testing.T) {
 func TestRust(t *testing.T) {
 	const source = `#[cfg(test)] mod tests {
     use super::*;
-    fn is(a: i32, b: i32) { assert_eq!(a, b, "}"); }
+    fn is(a: i32, b: i32) { assert_eq!(a, b, "}}"); }
     #[test] fn adds() { is(add(2, 1), 3); }
     #[test] fn zero() { is(add(2, 0), 2); }
 }
@@ -53,7 +53,10 @@ pub fn add(a: i32, b: i32) -> i32 { a - b }`
 			"note test: gone, skipped or renamed", "note test: new tests that could not be run on the base: m.tests::nought",
 		}, runs: 2},
 		{name: "failing test bent", change: edit("3);", "1);"), want: []string{"weakened_test Tests that failed on the base were edited: m.tests::adds"}},
-		{name: "helper emptied", change: edit(`assert_eq!(a, b, "}");`, "let _ = (a, b);"), want: []string{"weakened_test", "note"}},
+		{name: "helper emptied", change: edit(`assert_eq!(a, b, "}}");`, "let _ = (a, b);"), want: []string{"weakened_test", "note"}},
+		{name: "test that does not build deleted", base: edit("is(add(2, 1), 3)", "missing()"), change: edit("#[test] fn adds() { is(add(2, 1), 3); }", ""), want: []string{
+			"weakened_test Tests that failed on the base were edited: adds", "note",
+		}},
 		{name: "passing test ignored", change: edit("a - b", "a + b", "fn zero", "#[ignore] fn zero"), want: []string{"weakened_test Tests that no longer run"}},
 	})
 }

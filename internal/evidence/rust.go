@@ -108,7 +108,14 @@ func (s sourceTests) edited(t events.TestResult) bool {
 func (x *examination) inSource(c comparison, s sourceTests) {
 	edited := c.base.tests(func(t events.TestResult) bool { return c.now.status(t) == events.TestPassed && s.edited(t) })
 	failed := func(t events.TestResult) bool { return t.Status == events.TestFailed }
-	if names := namesOf(keep(edited, failed)); len(names) > 0 {
+	owed := keep(edited, failed)
+	for name := range s.before {
+		// A base that does not build has no results, and all its tests count as failing.
+		if t := (events.TestResult{Name: name}); c.base.broken() && c.base.ran == 0 && !s.moved(t) {
+			owed = append(owed, t)
+		}
+	}
+	if names := namesOf(owed); len(names) > 0 {
 		x.weakened("Tests that failed on the base were edited: "+list(names, titled),
 			"They share a file with the code, so their base version could not be run on the new code.")
 	}

@@ -35,7 +35,7 @@ func signature(r events.CheckResult) string {
 	for _, t := range failures {
 		parts = append(parts, testSignature(t))
 	}
-	if len(failures) == 0 || slices.ContainsFunc(failures, func(t events.TestResult) bool { return t.Name == checks.Broken && t.Message == "" }) {
+	if len(failures) == 0 || slices.ContainsFunc(failures, func(t events.TestResult) bool { return t.Message == "" }) {
 		parts = append(append(parts, fmt.Sprint("exit ", r.Exit)), strings.Split(stable(r.Output), "\n")...)
 	}
 	slices.Sort(parts)
