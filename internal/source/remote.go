@@ -110,7 +110,7 @@ func (m remote) run(ctx context.Context, args ...string) (string, error) {
 	for _, secret := range m.secrets {
 		detail = strings.ReplaceAll(detail, secret, "***")
 	}
-	return out, &RemoteError{URL: m.URL, Detail: "git " + args[0] + ": " + detail, Lasting: lasting(detail)}
+	return out, &RemoteError{URL: m.URL, Detail: "git " + args[0] + ": " + detail, Lasting: lasting(strings.ReplaceAll(detail, m.URL, ""))}
 }
 
 // lasting goes by git's words, since its exit status is the same for every cause.

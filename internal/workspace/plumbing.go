@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -26,7 +27,8 @@ type DiffOptions struct {
 // Diff writes the unified diff between two trees, with renames detected.
 func (t *Trees) Diff(ctx context.Context, w io.Writer, from, to string, o DiffOptions) error {
 	a, b, err := t.pair(ctx, from, to)
-	if err != nil || from == to {
+	paths := pathspecs(o.Paths)
+	if err != nil || from == to || len(paths) == 0 && len(o.Paths) > 0 {
 		return err
 	}
 	if err := errors.Join(t.objects.WriteTree(a), t.objects.WriteTree(b)); err != nil {
@@ -38,7 +40,18 @@ func (t *Trees) Diff(ctx context.Context, w io.Writer, from, to string, o DiffOp
 	} else if o.Binary {
 		format = append(format, "--binary")
 	}
-	return t.git.Run(ctx, nil, w, slices.Concat([]string{"diff-tree", "-r", "--find-renames"}, format, []string{from, to, "--"}, o.Paths)...)
+	return t.git.Run(ctx, nil, w, slices.Concat([]string{"diff-tree", "-r", "--find-renames"}, format, []string{from, to, "--"}, paths)...)
+}
+
+// pathspecs drops the paths that no tree can hold, which git would take for an error. A model may have typed them.
+func pathspecs(paths []string) []string {
+	var specs []string
+	for _, p := range paths {
+		if p = path.Clean(p); p == "." || git.ValidPath(p) {
+			specs = append(specs, p)
+		}
+	}
+	return specs
 }
 
 // Merge joins two trees that grew from base. Conflict markers label head "landed", and work "work".

@@ -60,6 +60,7 @@ func (w *Workspace) Record(ctx context.Context, changes []events.Change) (*event
 	w.tree = next
 	for path := range leaves {
 		delete(w.disowned, path)
+		delete(w.captured, path)
 	}
 	return &edit, nil
 }

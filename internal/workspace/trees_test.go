@@ -40,6 +40,8 @@ func TestLookingAtTrees(t *testing.T) {
 
 	assert.Contains(t, r.diff(r.base.Tree, tree, workspace.DiffOptions{}), "rename to d/moved")
 	assert.Contains(t, r.diff(r.base.Tree, tree, workspace.DiffOptions{Stat: true, Paths: []string{"*"}}), "1 file changed")
+	assert.Contains(t, r.diff(r.base.Tree, tree, workspace.DiffOptions{Stat: true, Paths: []string{""}}), "3 files changed")
+	assert.Empty(t, r.diff(r.base.Tree, tree, workspace.DiffOptions{Paths: []string{"../a", "/a", "--stat"}}))
 	gittest.Write(t, dir, files{".git/patch": r.diff(r.base.Tree, tree, workspace.DiffOptions{Binary: true})})
 	assert.Equal(t, tree, gittest.Shell(t, dir, "git apply --index .git/patch; git write-tree"))
 
