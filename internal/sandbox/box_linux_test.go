@@ -197,7 +197,7 @@ func TestKeeperTakesOverEarly(t *testing.T) {
 	require.Error(t, err, "it has no plan")
 	assert.Contains(t, string(trace), "init os @")
 	assert.NotContains(t, string(trace), "init regexp")
-	assert.NotContains(t, string(trace), "init net")
+	assert.NotContains(t, string(trace), "init net @")
 }
 
 // BenchmarkCommand shows what a box adds to a command: compare each tier with "bare".

@@ -120,6 +120,9 @@ func (s *site) file(name, text string) string {
 	return path
 }
 
+// probed spares each test a probe of its own.
+var probed = map[string]*method{}
+
 // sandbox skips the test where the machine denies the tier, as Docker denies namespaces.
 func (s *site) sandbox() *Sandbox {
 	s.settings.Off = !s.confined()
@@ -127,10 +130,12 @@ func (s *site) sandbox() *Sandbox {
 	if s.confined() {
 		sandbox.methods = func() []method { return []method{tiers()[s.tier]} }
 	}
+	sandbox.chosen = probed[s.tier]
 	if _, err := sandbox.Probe(s.Context()); err != nil {
 		require.Regexp(s, `(fork/exec|loopback|private|mount proc|seccomp)[^;]*(not permitted|denied|no space|busy|invalid argument)`, err)
 		s.Skip(err)
 	}
+	probed[s.tier] = sandbox.chosen
 	return sandbox
 }
 

@@ -27,11 +27,11 @@ func TestFilesOutsideAreHidden(t *testing.T) {
 			canaries = append(canaries, s.file(name, "canary"))
 		}
 		s.private = canaries[len(canaries)-1:]
-		path := os.Getenv("PATH")
+		path := []string{os.Getenv("PATH")}
 		for _, dir := range []string{"home", "home/bin", "home/.local/bin", "home/.cargo/bin", "home/go/bin", "repo/bin", "opt/kit/bin"} {
-			path += ":" + s.dir(dir)
+			path = append(path, s.dir(dir))
 		}
-		t.Setenv("PATH", path)
+		t.Setenv("PATH", strings.Join(path, ":"))
 		for _, s.spec.Access = range []Access{Offline, SetupAccess} {
 			box := s.open()
 			for _, canary := range canaries {

@@ -86,7 +86,7 @@ func (l layout) hidden() []string {
 
 func (l layout) plan() keeper.Plan {
 	hidden := l.hidden()
-	v := l.tools.view.without(hidden, l.realHome)
+	v := l.view.without(hidden, l.realHome)
 	if l.grant.Network {
 		v.merge(viewOf(false, l.registryPaths()...).without(hidden, l.realHome))
 	}

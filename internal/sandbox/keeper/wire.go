@@ -1,6 +1,7 @@
 package keeper
 
 import (
+	"errors"
 	"io"
 	"os"
 	"runtime"
@@ -77,7 +78,7 @@ func send(control *os.File, files []*os.File) error {
 	var sendErr error
 	if err := raw.Write(func(fd uintptr) bool {
 		sendErr = syscall.Sendmsg(int(fd), []byte{0}, syscall.UnixRights(fds...), nil, 0)
-		return sendErr != syscall.EAGAIN //nolint:errorlint // a bare errno
+		return !errors.Is(sendErr, syscall.EAGAIN)
 	}); err != nil {
 		return err
 	}
