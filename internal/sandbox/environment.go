@@ -49,7 +49,7 @@ func (l layout) environment() []string {
 		"GOPROXY="+l.goProxy(),
 		"MAVEN_OPTS="+l.mavenOptions(),
 	))
-	for _, entry := range strings.Fields(cacheVariables) {
+	for entry := range strings.FieldsSeq(cacheVariables) {
 		env = append(env, strings.Replace(entry, "=", "="+l.cache+"/", 1))
 	}
 	if !l.isolated {

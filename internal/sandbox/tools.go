@@ -48,13 +48,13 @@ func findTools(h host) tools {
 	t.view.merge(system)
 	t.show(h, strings.Fields(certificatePaths)...)
 	t.show(h, etcPaths()...)
-	for _, name := range strings.Fields(homeToolchains) {
+	for name := range strings.FieldsSeq(homeToolchains) {
 		if path := filepath.Join(h.userHome, name); exists(path) {
 			t.inHome = append(t.inHome, path)
 		}
 	}
 	t.show(h, t.inHome...)
-	for _, name := range strings.Fields(toolchainVariables) {
+	for name := range strings.FieldsSeq(toolchainVariables) {
 		t.show(h, h.vars[name])
 	}
 	goPath, _, _ := strings.Cut(h.place("GOPATH", "~/go"), ":")
