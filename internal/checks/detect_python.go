@@ -174,7 +174,6 @@ func pip(prepare, args string) string {
 }
 
 // pipInstall borrows the machine's pip where that is 23 or later, which saves seconds in each workspace.
-// It goes past pyenv's shim, which fails after an install because it cannot write to its own folder.
 func pipInstall(args string) string {
 	return `{ py=$(python3 -c 'import pip, sys; assert int(pip.__version__.split(".")[0]) > 22; print(sys.executable)' 2>/dev/null) && ` +
 		`set -- "$py" -m pip --python .venv || { python3 -m venv .venv; set -- .venv/bin/pip; }; ` +

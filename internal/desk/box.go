@@ -32,7 +32,7 @@ func (d *Desk) RunAgent(ctx context.Context, command sandbox.Command, env, paths
 	if err := d.prepare(ctx); err != nil {
 		return sandbox.Result{}, err
 	}
-	box, err := d.openBox(ctx, sandbox.Spec{Access: sandbox.OutsideAgent, PassEnv: env, PassPaths: paths})
+	box, err := d.openBox(ctx, sandbox.Spec{Access: sandbox.OutsideAgent, ReadOnly: filesIn(command.Args), PassEnv: env, PassPaths: paths})
 	if err != nil {
 		return sandbox.Result{}, err
 	}
@@ -40,10 +40,18 @@ func (d *Desk) RunAgent(ctx context.Context, command sandbox.Command, env, paths
 	return d.withScripts(box).Run(ctx, command)
 }
 
+// filesIn returns the files that a command line names by their full path, such as a program that is not on PATH.
+func filesIn(args []string) []string {
+	return slices.DeleteFunc(slices.Clone(args), func(arg string) bool {
+		info, err := os.Stat(arg)
+		return !filepath.IsAbs(arg) || err != nil || !info.Mode().IsRegular()
+	})
+}
+
 func (d *Desk) openBox(ctx context.Context, spec sandbox.Spec) (*sandbox.Box, error) {
 	files := d.room.files
 	spec.Repo, spec.Dir = d.Started.Repo, files.Dir
-	spec.Writable, spec.ReadOnly = []string{files.GitDir}, files.Shared
+	spec.Writable, spec.ReadOnly = []string{files.GitDir}, slices.Concat(spec.ReadOnly, files.Shared)
 	spec.Cache = sandbox.AgentCache
 	if d.runsChecks() {
 		spec.Cache = sandbox.ChecksCache
@@ -52,7 +60,7 @@ func (d *Desk) openBox(ctx context.Context, spec sandbox.Spec) (*sandbox.Box, er
 		if err := d.writeScripts(); err != nil {
 			return nil, err
 		}
-		spec.ReadOnly = slices.Concat(spec.ReadOnly, []string{d.room.scripts})
+		spec.ReadOnly = append(spec.ReadOnly, d.room.scripts)
 	}
 	return d.office.Sandbox.Open(ctx, spec)
 }

@@ -45,7 +45,15 @@ func (d *Desk) Keep(ctx context.Context, text string) (string, error) {
 
 // Read returns a file of a tree, and whether it is there.
 func (d *Desk) Read(ctx context.Context, tree, path string) ([]byte, bool, error) {
-	data, err := d.Trees.Read(ctx, tree, path)
+	return found(d.Trees.Read(ctx, tree, path))
+}
+
+// ReadThrough is Read, but it follows symlinks. One that leads out of the tree, or nowhere, counts as absent.
+func (d *Desk) ReadThrough(ctx context.Context, tree, path string) ([]byte, bool, error) {
+	return found(d.Trees.ReadThrough(ctx, tree, path))
+}
+
+func found(data []byte, err error) ([]byte, bool, error) {
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, false, nil
 	}
@@ -65,11 +73,14 @@ func (d *Desk) Files(ctx context.Context) ([]string, error) { return d.Trees.Lis
 
 // Site is the workspace as a place for checks and probes.
 func (d *Desk) Site(ctx context.Context) (checks.Site, error) {
-	dir, err := d.Dir(ctx)
-	if err != nil {
+	if err := d.open(ctx); err != nil {
 		return checks.Site{}, err
 	}
-	return checks.Site{Dir: dir, Files: d.room.files.Files(), Runner: d, Redactor: d.Redactor()}, nil
+	return d.site(d), nil
+}
+
+func (d *Desk) site(runner sandbox.Runner) checks.Site {
+	return checks.Site{Dir: d.room.files.Dir, Files: d.room.files.Files(), Runner: runner, Redactor: d.Redactor()}
 }
 
 func (d *Desk) open(ctx context.Context) error {

@@ -120,8 +120,11 @@ func (o *Office) evict(match func(*room) bool) {
 	}
 }
 
-// Close deletes every workspace that no step is using.
-func (o *Office) Close() { o.evict(func(*room) bool { return true }) }
+// Close deletes this process's workspaces, once every step has ended.
+func (o *Office) Close() {
+	o.evict(func(*room) bool { return true })
+	_ = o.Host.Close() // The next process reclaims what is left.
+}
 
 // close ignores errors: whatever is left is reclaimed by the next process that wants the space.
 func (r *room) close() {

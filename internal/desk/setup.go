@@ -19,12 +19,14 @@ func (d *Desk) prepare(ctx context.Context) error {
 	if err := d.open(ctx); err != nil || d.room.setUp {
 		return err
 	}
-	result, err := d.setUp(ctx, d.Policy.Setup.Run, nil)
+	result, err := d.setUp(ctx, d.setupCommand(), nil)
 	if err == nil && result.Status != events.CheckPassed {
 		d.notices = append(d.notices, checks.Describe(result))
 	}
 	return err
 }
+
+func (d *Desk) setupCommand() string { return checks.SetupCommand(d.site(d), d.Policy.Setup) }
 
 // Refresh runs setup again, for a coder that changed a manifest. Only its changes to lock files count as the coder's.
 func (d *Desk) Refresh(ctx context.Context) (events.CheckResult, error) {
@@ -35,6 +37,8 @@ func (d *Desk) Refresh(ctx context.Context) (events.CheckResult, error) {
 	if len(setup.LockFiles) == 0 {
 		setup.LockFiles = lockFiles
 	}
+	// An earlier setup may have written a lock file already, which this one then leaves as it is.
+	d.room.files.Own(func(path string) bool { return glob.Any(setup.LockFiles, path) })
 	return d.setUp(ctx, cmp.Or(setup.Refresh, setup.Run), setup.LockFiles)
 }
 
@@ -50,7 +54,7 @@ func (d *Desk) setUp(ctx context.Context, command string, keep []string) (events
 		return result, err
 	}
 	files := d.room.files
-	result, err = checks.Setup(ctx, checks.Site{Dir: files.Dir, Files: files.Files(), Runner: d.withScripts(box), Redactor: d.Redactor()}, command)
+	result, err = checks.Setup(ctx, d.site(d.withScripts(box)), command)
 	_ = box.Close() // Close kills; it has nothing to save.
 	if err != nil {
 		return result, err
@@ -73,7 +77,7 @@ func (d *Desk) Check(ctx context.Context, tree string) ([]events.CheckResult, er
 		d.closeBox()
 		d.opened = false
 	}()
-	if result, err := d.setUp(ctx, d.Policy.Setup.Run, nil); err != nil || result.Status != events.CheckPassed {
+	if result, err := d.setUp(ctx, d.setupCommand(), nil); err != nil || result.Status != events.CheckPassed {
 		return []events.CheckResult{result}, err
 	}
 	site, err := d.Site(ctx)

@@ -48,6 +48,7 @@ func (l layout) environment() []string {
 		"GOFLAGS="+strings.TrimSpace(l.vars["GOFLAGS"]+" -modcacherw"),
 		"GOPROXY="+l.goProxy(),
 		"MAVEN_OPTS="+l.mavenOptions(),
+		"PYENV_HOOK_PATH="+filepath.Join(l.home, pyenvHooks),
 	))
 	for entry := range strings.FieldsSeq(cacheVariables) {
 		env = append(env, strings.Replace(entry, "=", "="+l.cache+"/", 1))

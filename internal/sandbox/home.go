@@ -19,6 +19,10 @@ const (
 	auto = false
 `
 	offlineMaven = "<settings><offline>true</offline></settings>\n"
+
+	// After `pip install`, pyenv rewrites its shims, and fails the command when they are read-only. This hook skips that.
+	pyenvHooks = ".pyenv-hooks"
+	noRehash   = "pyenv-rehash() { :; }\nexport -f pyenv-rehash\n"
 )
 
 // furnishHome fills the private home. Toolchains and granted paths keep their usual place in it, as links.
@@ -59,6 +63,7 @@ func (l layout) homeFiles() map[string]string {
 		files = map[string]string{".npmrc": withoutURLUsers(files[".npmrc"]), ".m2/settings.xml": offlineMaven}
 	}
 	files[".gitconfig"] = gitConfig
+	files[pyenvHooks+"/exec/no-rehash.bash"] = noRehash
 	return files
 }
 

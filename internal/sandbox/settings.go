@@ -8,22 +8,22 @@ import (
 
 // Settings is the operator's sandbox key. The zero value is the sandbox on, with nothing granted.
 type Settings struct {
-	Off    bool    `json:"off,omitempty" yaml:"off,omitempty"`
-	Grants []Grant `json:"grants,omitempty" yaml:"grants,omitempty"`
+	Off    bool    `json:"off,omitempty"`
+	Grants []Grant `json:"grants,omitempty"`
 }
 
 // Grant gives the commands of some repositories more than the default.
 type Grant struct {
 	// Repo is a pattern for a repository's path or URL. Empty means every repository.
-	Repo string `json:"repo,omitempty" yaml:"repo,omitempty"`
+	Repo string `json:"repo,omitempty"`
 	// Read and Write are absolute paths, or start with ~/.
-	Read  []string `json:"read,omitempty" yaml:"read,omitempty"`
-	Write []string `json:"write,omitempty" yaml:"write,omitempty"`
+	Read  []string `json:"read,omitempty"`
+	Write []string `json:"write,omitempty"`
 	// Env holds NAME, to pass the worker's value on, or NAME=value.
-	Env     []string `json:"env,omitempty" yaml:"env,omitempty"`
-	Network bool     `json:"network,omitempty" yaml:"network,omitempty"`
+	Env     []string `json:"env,omitempty"`
+	Network bool     `json:"network,omitempty"`
 	// SetupOnly keeps the grant from every command but setup, as suits a registry's credential.
-	SetupOnly bool `json:"setup_only,omitempty" yaml:"setup_only,omitempty"`
+	SetupOnly bool `json:"setup_only,omitempty"`
 }
 
 // granted merges the grants that apply to a box, with ~ expanded.

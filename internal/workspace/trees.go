@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
+	"strings"
 	"sync"
 
 	"quartet/events"
@@ -111,6 +113,35 @@ func (t *Trees) Read(ctx context.Context, tree, path string) ([]byte, error) {
 		return nil, &fs.PathError{Op: "read", Path: path, Err: fs.ErrNotExist}
 	}
 	return t.objects.Read(git.KindBlob, n.ID)
+}
+
+// ReadThrough is Read, but it follows symlinks, as long as they stay inside the tree.
+func (t *Trees) ReadThrough(ctx context.Context, tree, file string) ([]byte, error) {
+	const maxLinks = 40
+	root, err := t.root(ctx, tree)
+	if err != nil {
+		return nil, err
+	}
+	dir, rest := ".", file
+	for links := 0; rest != ""; {
+		var name string
+		name, rest, _ = strings.Cut(rest, "/")
+		at := path.Join(dir, name)
+		n := root.Find(at)
+		if n == nil || n.Mode != events.ModeSymlink {
+			dir = at
+			continue
+		}
+		target, err := t.objects.Read(git.KindBlob, n.ID)
+		if err != nil {
+			return nil, err
+		}
+		if links++; path.IsAbs(string(target)) || links == maxLinks {
+			return nil, &fs.PathError{Op: "read", Path: file, Err: fs.ErrNotExist}
+		}
+		rest = string(target) + "/" + rest
+	}
+	return t.Read(ctx, tree, dir)
 }
 
 // Changes returns what differs between two trees, sorted by path and without content.
