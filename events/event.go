@@ -61,6 +61,29 @@ func (e Event) Encode() ([]byte, error) {
 
 // Decode reads the stored form of an event.
 func Decode(stored []byte) (Event, error) {
+	// With the payload made beforehand, one pass reads it all.
+	if t := peekType(stored); payloads[t] != nil {
+		e := Event{Data: t.Payload()}
+		if json.Unmarshal(stored, &e) == nil && e.Type == t && e.Data != nil && e.Version <= Version {
+			return e, nil
+		}
+	}
+	return decodeInParts(stored)
+}
+
+// peekType finds the type where Encode puts it. For any other layout it may be wrong.
+func peekType(stored []byte) Type {
+	envelope, _, found := bytes.Cut(stored, []byte(`,"data":{`))
+	if !found {
+		return ""
+	}
+	_, rest, _ := bytes.Cut(envelope, []byte(`"type":"`))
+	name, _, _ := bytes.Cut(rest, []byte(`"`))
+	return Type(name)
+}
+
+// decodeInParts takes the fields in any order, and can say what is wrong with them.
+func decodeInParts(stored []byte) (Event, error) {
 	var envelope struct {
 		Event
 		Data json.RawMessage `json:"data"`

@@ -5,11 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/oklog/ulid/v2"
 	"github.com/spf13/cobra"
 
+	"quartet/internal/history"
 	"quartet/internal/journal"
 )
 
@@ -21,16 +23,19 @@ func (a *app) find(ctx context.Context, name string) (string, error) {
 	if id, err := ulid.ParseStrict(name); err == nil {
 		return id.String(), nil
 	}
-	runs, err := a.store.Runs(ctx)
-	switch {
-	case err != nil:
-		return "", err
-	case len(runs) == 0:
-		return "", refuse(errors.New("there are no runs yet; start one with `quartet run`"))
-	case name == "last":
-		return runs[len(runs)-1], nil
+	if name == "last" {
+		id, err := history.Newest(ctx, a.store)
+		if errors.Is(err, journal.ErrNoRun) {
+			return "", refuse(errors.New("there are no runs yet; start one with `quartet run`"))
+		}
+		return id, err
 	}
-	runs = slices.DeleteFunc(runs, func(id string) bool { return name == "" || !strings.HasPrefix(id, strings.ToUpper(name)) })
+	runs, err := a.store.Runs(ctx)
+	if err != nil {
+		return "", err
+	}
+	prefix := strings.ToUpper(name)
+	runs = slices.DeleteFunc(runs, func(id string) bool { return name == "" || !strings.HasPrefix(id, prefix) })
 	switch len(runs) {
 	case 0:
 		return "", noRun(name)
@@ -52,11 +57,41 @@ func (a *app) load(ctx context.Context, name string) (*journal.Run, error) {
 		return nil, err
 	}
 	run, err := journal.Load(ctx, a.store, id)
-	if errors.Is(err, journal.ErrNoRun) {
-		return nil, noRun(name)
+	if err != nil {
+		return nil, mistaken(name, err)
 	}
-	return run, err
+	if journal.View(run, history.Unborn) {
+		return nil, refuse(fmt.Errorf("run %s is a fork that is still being copied, or was cut short; if so, fork again", id))
+	}
+	return run, nil
 }
+
+// mistaken refuses the name of a run or of an event that does not exist. Other errors stay as they are.
+func mistaken(name string, err error) error {
+	switch {
+	case errors.Is(err, journal.ErrNoRun):
+		return noRun(name)
+	case errors.Is(err, history.ErrNoEvent):
+		return refuse(err)
+	default:
+		return err
+	}
+}
+
+// seq is the number of an event, as a flag or an argument. Unless it is set, it is history.Latest.
+type seq int
+
+func (s *seq) Set(text string) error {
+	n, err := strconv.Atoi(text)
+	if err != nil || n < 1 {
+		return fmt.Errorf("%q is not the number of an event; they count from 1, in the first column of `quartet replay`", text)
+	}
+	*s = seq(n)
+	return nil
+}
+
+func (s *seq) String() string { return strconv.Itoa(int(*s)) }
+func (*seq) Type() string     { return "SEQ" }
 
 // completeRun offers the ids of runs for a command's first argument.
 func (a *app) completeRun(cmd *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {

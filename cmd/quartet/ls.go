@@ -2,8 +2,9 @@ package main
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
-	"slices"
+	"os"
 	"strings"
 	"text/tabwriter"
 	"time"
@@ -11,41 +12,45 @@ import (
 	"github.com/spf13/cobra"
 
 	"quartet/internal/flow"
-	"quartet/internal/journal"
+	"quartet/internal/history"
 	"quartet/internal/view"
 )
 
 func (a *app) lsCommand() *cobra.Command {
-	var limit int
+	var (
+		limit int
+		all   bool
+	)
 	cmd := &cobra.Command{
 		Use:   "ls",
 		Short: "List runs, newest first",
 		Args:  exactly(0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			ctx := cmd.Context()
-			if err := a.connect(ctx); err != nil {
+			if limit < 1 {
+				return refuse(errors.New("--limit must be at least 1; --all lists every run"))
+			}
+			if err := a.connect(cmd.Context()); err != nil {
 				return err
 			}
-			ids, err := a.store.Runs(ctx)
+			var page history.Page
+			if !all {
+				// The extra run shows whether the list goes on.
+				page.Limit = limit + 1
+			}
+			runs, err := history.List(cmd.Context(), a.store, page)
 			if err != nil {
 				return err
 			}
-			slices.Reverse(ids)
-			if limit > 0 {
-				ids = ids[:min(limit, len(ids))]
-			}
-			runs := make([]flow.Overview, len(ids))
-			for i, id := range ids {
-				run, err := journal.Load(ctx, a.store, id)
-				if err != nil {
-					return err
-				}
-				runs[i] = journal.View(run, (*flow.State).Overview)
+			if !all && len(runs) > limit {
+				runs = runs[:limit]
+				defer fmt.Fprintln(os.Stderr, "There are older runs; `quartet ls --all` lists them too.")
 			}
 			return a.print(runs, func() string { return runTable(runs) })
 		},
 	}
-	cmd.Flags().IntVarP(&limit, "limit", "n", 0, "list only the newest `N` runs")
+	cmd.Flags().IntVarP(&limit, "limit", "n", 20, "list the newest `N` runs")
+	cmd.Flags().BoolVarP(&all, "all", "a", false, "list every run")
+	cmd.MarkFlagsMutuallyExclusive("limit", "all")
 	return cmd
 }
 
@@ -57,7 +62,11 @@ func runTable(runs []flow.Overview) string {
 	table := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "RUN\tSTATUS\tSTARTED\tCOST\tTITLE")
 	for _, run := range runs {
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", run.Run, cmp.Or(string(run.Outcome), string(run.Status)),
+		if run.Status == history.Unreadable {
+			fmt.Fprintf(table, "%s\t%s\t-\t-\t(`quartet replay --verify` says why)\n", run.Run, run.Status)
+			continue
+		}
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", run.Run, view.Short(cmp.Or(string(run.Outcome), string(run.Status)), 30),
 			run.Started.Local().Format(time.DateTime), view.Cost(run.Usage), view.Short(run.Title, 60))
 	}
 	_ = table.Flush() // A strings.Builder cannot fail.

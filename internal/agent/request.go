@@ -1,0 +1,47 @@
+package agent
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"quartet/events"
+	"quartet/internal/flow"
+	"quartet/internal/model"
+)
+
+// Request is what was posted for a recorded reply.
+type Request struct {
+	Body []byte
+	// Assumed means that the settings lack the reply's provider. The messages are exact even so,
+	// but what a provider's settings add, such as an output limit, is as by default.
+	Assumed bool
+}
+
+// Request rebuilds the request behind a reply, which must be the state's latest event. It needs no key.
+func (m Models) Request(s *flow.State, reply *events.ModelReplied) (r Request, err error) {
+	client, err := m.Catalog.Describe(reply.Model)
+	if r.Assumed = err != nil || client.Provider.API != model.API(reply.API); r.Assumed {
+		name, _, _ := strings.Cut(reply.Model, "/")
+		standIn := map[string]model.Provider{name: {API: model.API(reply.API), BaseURL: "http://provider.invalid"}}
+		if client, err = model.NewCatalog(standIn, nil, nil).Describe(reply.Model); err != nil {
+			return r, err
+		}
+	}
+	var talk *model.Conversation
+	turns, key := s.Conversation(reply.Step), cacheKey(s.Started, s.Step(reply.Step).Stage)
+	for _, turn := range turns[:len(turns)-1] {
+		talk = converse(client, key, talk, turn)
+	}
+	if talk == nil {
+		return r, errors.New("no recorded prompt opens the reply's conversation")
+	}
+	r.Body, err = talk.Body()
+	return r, err
+}
+
+// cacheKey routes a stage's requests to one prompt cache. It holds no run id, so that
+// a fork finds its original's cache, and rebuilds an inherited request as it was sent.
+func cacheKey(started *events.RunStarted, stage string) string {
+	return fmt.Sprintf("%.16s/%s", started.Base.Tree, stage)
+}
