@@ -18,6 +18,8 @@ type Workflow struct {
 	Prompts map[string]string `json:"prompts,omitempty"`
 	// Scaffold maps paths to the content that they get when the repository lacks them.
 	Scaffold map[string]string `json:"scaffold,omitempty"`
+	// ScaffoldUnless has patterns for the files that show a repository to need no scaffold.
+	ScaffoldUnless []string `json:"scaffold_unless,omitempty"`
 	// Scripts maps names to files that commands find, read-only, in $QUARTET_SCRIPTS.
 	Scripts map[string]string `json:"scripts,omitempty"`
 }
