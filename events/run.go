@@ -11,6 +11,8 @@ type RunStarted struct {
 	Issues   []Issue  `json:"issues"`
 	Workflow Workflow `json:"workflow"`
 	Policy   Policy   `json:"policy"`
+	// Proposal is set when the work goes to a pull request.
+	Proposal *Proposal `json:"proposal,omitempty"`
 	// Notes are for the person, such as that uncommitted changes were left out.
 	Notes []string `json:"notes,omitempty"`
 }

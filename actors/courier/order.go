@@ -41,16 +41,23 @@ type Order struct {
 	Flags  events.Overrides
 	// Planning asks for a backlog that covers the issue, in place of a change.
 	Planning bool
+	// IssueURL names an issue on a forge, in place of Issues. With it, an empty Repo means that issue's repository.
+	IssueURL string
+	// PullRequest, unless it is nil, beats the operator's pull_requests.
+	PullRequest *bool
 }
 
 // Draft is a run that is fully resolved and has not begun.
 type Draft struct {
 	events.RunStarted
-	// ID and content identify the order.
-	ID      string
-	content string
-	origin  Origin
-	repo    *source.Repo
+	// ID is the order's id.
+	ID string
+	// key is what the run claims, and content tells one order with that key from another.
+	key, content string
+	// once means that the same order joins its run even when that has finished.
+	once   bool
+	origin Origin
+	repo   *source.Repo
 }
 
 // Prepare reads the repository and every setting that an order needs. It writes nothing.
@@ -62,7 +69,7 @@ func (c *Courier) Prepare(ctx context.Context, order Order) (*Draft, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := &Draft{origin: order.Origin, repo: repo}
+	d := &Draft{origin: order.Origin, once: order.Origin == Published, repo: repo}
 	d.Repo, d.Issues = repo.Location(), c.redactIssues(order.Issues)
 	d.ID, d.content = issuefile.Key(order.Issues)
 	d.ID, d.content = cmp.Or(order.ID, d.ID), fmt.Sprintf("%s %q %q", d.content, order.Base, order.Workflow)
@@ -76,6 +83,7 @@ func (c *Courier) Prepare(ctx context.Context, order Order) (*Draft, error) {
 	if d.Base, err = repo.Resolve(ctx, order.Base); err == nil {
 		err = c.resolve(ctx, order, d)
 	}
+	d.key = d.Repo + "\n" + d.ID
 	if side.Wait(); dirty {
 		d.Notes = append(d.Notes, "Uncommitted changes in your checkout were left out: the run starts from commit "+d.Base.Commit[:12]+".")
 	}

@@ -2,6 +2,7 @@ package main
 
 import (
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -9,6 +10,7 @@ import (
 
 	"quartet/actors/courier"
 	"quartet/events"
+	"quartet/internal/issuefile"
 	"quartet/internal/workflow"
 )
 
@@ -52,6 +54,32 @@ func attendedByDefault(flags events.Overrides) events.Overrides {
 		flags.Attended = new(term.IsTerminal(int(os.Stdin.Fd())) && term.IsTerminal(int(os.Stderr.Fd())))
 	}
 	return flags
+}
+
+// orderFlags adds the flags of a command that takes an ISSUE. The function that it returns makes the order.
+func orderFlags(cmd *cobra.Command) func(issue string) (courier.Order, error) {
+	var order courier.Order
+	repoFlags(cmd, &order)
+	workflowFlag(cmd, &order.Workflow)
+	pullRequest := optional(cmd.Flags(), cmd.Flags().Bool, "pr", "push the branch to the forge, and open a draft pull request")
+	overrides := overrideFlags(cmd)
+	return func(issue string) (_ courier.Order, err error) {
+		order.Flags, order.PullRequest = overrides(), pullRequest()
+		if !isWebAddress(issue) {
+			order.Issues, err = issuefile.Load(issue, os.Stdin)
+			return order, refuse(err)
+		}
+		if order.IssueURL = issue; !cmd.Flags().Changed("repo") {
+			order.Repo = ""
+		}
+		return order, nil
+	}
+}
+
+// isWebAddress is false for a sentence that only starts with one.
+func isWebAddress(arg string) bool {
+	words := strings.Fields(strings.ToLower(arg))
+	return len(words) == 1 && (strings.HasPrefix(words[0], "https://") || strings.HasPrefix(words[0], "http://"))
 }
 
 // repoFlags adds the flags that say where an order's work is done.

@@ -9,32 +9,30 @@ import (
 
 	"quartet/actors/courier"
 	"quartet/events"
-	"quartet/internal/issuefile"
 	"quartet/internal/journal"
 	"quartet/internal/view"
 )
 
 func (a *app) runCommand() *cobra.Command {
-	var order courier.Order
 	cmd := &cobra.Command{
 		Use:   "run ISSUE",
 		Short: "Do the work in this process, and print the result",
 		Long: "Turn an issue into a new quartet/... branch. Your files, index and HEAD stay as they are.\n\n" +
-			"ISSUE is a file (Markdown, YAML or JSON), a folder of them, - for standard input, or a sentence.\n" +
+			"ISSUE is a file (Markdown, YAML or JSON), a folder of them, - for standard input, a sentence,\n" +
+			"or the address of an issue on GitHub, Gitea or Forgejo.\n" +
 			"After Ctrl-C or a crash, the same command carries on from the last recorded tool call.\n" +
 			"The exit status is 0 for completed, completed_with_debt and no_change, 1 for any other outcome,\n" +
 			"and 2 when the input or the settings are refused.",
-		Example: "  quartet run issue.md\n  quartet run \"Make parse() accept an empty string\" --model anthropic/claude-sonnet-5",
-		Args:    exactly(1),
+		Example: "  quartet run issue.md\n  quartet run \"Make parse() accept an empty string\" --model anthropic/claude-sonnet-5\n" +
+			"  quartet run https://github.com/OWNER/NAME/issues/42 --pr",
+		Args: exactly(1),
 	}
-	repoFlags(cmd, &order)
-	workflowFlag(cmd, &order.Workflow)
-	overrides := overrideFlags(cmd)
-	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
-		if order.Issues, err = issuefile.Load(args[0], os.Stdin); err != nil {
-			return refuse(err)
+	readOrder := orderFlags(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		order, err := readOrder(args[0])
+		if err != nil {
+			return err
 		}
-		order.Flags = overrides()
 		run, err := a.begin(cmd.Context(), order)
 		if err != nil {
 			return err
