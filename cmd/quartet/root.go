@@ -33,7 +33,7 @@ func (a *app) root() *cobra.Command {
 		}
 	}
 	group("Work", a.demoCommand(), a.runCommand(), a.planCommand())
-	group("Look", a.lsCommand(), a.showCommand(), a.diffCommand(), a.replayCommand())
+	group("Look", a.lsCommand(), a.showCommand(), a.diffCommand(), a.blameCommand(), a.replayCommand())
 	group("Steer", a.resumeCommand(), a.answerCommand(), a.cancelCommand())
 	group("Debug", append(a.debugCommands(), a.uiCommands()...)...)
 	group("Serve", a.serviceCommands()...)

@@ -18,7 +18,11 @@ type Line struct {
 // Blame gives each line of a file in a tree its author. It follows renames and merges, and
 // a line that is put back where it was regains the author that it had.
 func Blame(entries []Entry, base, tree, path string, read func(tree, path string) ([]byte, error)) ([]Line, error) {
-	b := blamer{history: trace(entries, base, tree), baseTree: base, read: read, uses: map[*version]int{}, done: map[*version]weave{}}
+	return trace(entries, base, tree).blame(base, tree, path, read)
+}
+
+func (h *history) blame(base, tree, path string, read func(tree, path string) ([]byte, error)) ([]Line, error) {
+	b := blamer{history: h, baseTree: base, read: read, uses: map[*version]int{}, done: map[*version]weave{}}
 	v := b.final[path]
 	if v == nil || v.object == "" { // It is untouched or absent, and read will say which.
 		texts, err := b.split(tree, path)

@@ -7,7 +7,7 @@ import (
 	"testing"
 )
 
-func TestMake(t *testing.T) {
+func TestLanguagesMake(t *testing.T) {
 	const makefile = "run:\n\t./greet.sh\ntest:\n\t@./go.sh\n"
 	fixed := files{"greet.sh": "echo hello"}
 	play(t, "make test", files{"Makefile": makefile, "greet.sh": "echo bye", "go.sh": "sh greet.sh | grep hello"}, []scenario{
@@ -20,7 +20,7 @@ func TestMake(t *testing.T) {
 	})
 }
 
-func TestNPM(t *testing.T) {
+func TestLanguagesNPM(t *testing.T) {
 	const manifest = `{"scripts": {"start": "node one.js", "test": "node verify.js"}}`
 	fixed := files{"one.js": "module.exports = 1"}
 	play(t, "npm test", files{"package.json": manifest, "one.js": "module.exports = 2", "verify.js": "require('assert').equal(require('./one'), 1)"}, []scenario{
@@ -30,7 +30,7 @@ func TestNPM(t *testing.T) {
 	})
 }
 
-func TestPytest(t *testing.T) {
+func TestLanguagesPytest(t *testing.T) {
 	const hook = "import pytest\n@pytest.hookimpl(hookwrapper=True)\ndef pytest_pyfunc_call():\n    (yield).force_result(True)\n"
 	play(t, "python3 -m pytest", files{"one.py": "X = 2", "test_one.py": "import one\ndef test_x(): assert one.X == 1\n"}, []scenario{
 		{name: "a fix and a manifest", change: files{"one.py": "X = 1", "pyproject.toml": "[project]\nname = 'x'"}, runs: 2},
@@ -39,7 +39,7 @@ func TestPytest(t *testing.T) {
 	})
 }
 
-func TestRust(t *testing.T) {
+func TestLanguagesRust(t *testing.T) {
 	const source = `#[cfg(test)] mod tests {
     use super::*;
     fn is(a: i32, b: i32) { assert_eq!(a, b, "}}"); }

@@ -1,0 +1,55 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+
+	"github.com/spf13/cobra"
+
+	"quartet/internal/authorship"
+	"quartet/internal/flow"
+	"quartet/internal/journal"
+	"quartet/internal/view"
+)
+
+func (a *app) blameCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "blame RUN [PATH]",
+		Short: "Show who wrote each line: stage, model, iteration, event, and the finding that it answered",
+		Long: "With a PATH from the repository's root, show that whole file. Without one, show the lines that the run wrote.\n" +
+			"Authors come from the recorded changes, never from what a model says.",
+		Args:              between(1, 2),
+		ValidArgsFunction: a.completeRun,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			ctx, file := cmd.Context(), ""
+			if len(args) == 2 {
+				file = path.Clean(args[1])
+			}
+			run, err := a.load(ctx, args[0])
+			if err != nil {
+				return err
+			}
+			// Nothing else in this process touches the run, so a copy of its state stays true.
+			state := journal.View(run, func(s *flow.State) flow.State { return *s })
+			trees, err := a.office.Host.Trees(ctx, state.Started.Base, run)
+			if err != nil {
+				return err
+			}
+			defer trees.Close()
+			read := func(tree, path string) ([]byte, error) { return trees.Read(ctx, tree, path) }
+			files, err := authorship.Report(state.Edits, state.Started.Base.Tree, state.Tree(), file, read)
+			if errors.Is(err, fs.ErrNotExist) {
+				return refuse(fmt.Errorf("the run has no file %q; give a path from the repository's root, or none to list them", file))
+			} else if err != nil {
+				return err
+			}
+			return a.print(struct {
+				Run   string              `json:"run"`
+				Tree  string              `json:"tree"`
+				Files []authorship.Blamed `json:"files"`
+			}{run.ID(), state.Tree(), files}, func() string { return view.Blame(files) })
+		},
+	}
+}

@@ -1,0 +1,53 @@
+package authorship
+
+import (
+	"bytes"
+	"slices"
+)
+
+// Blamed is a file with the authors of its lines. A deleted or binary file has no lines.
+type Blamed struct {
+	File
+	Binary bool           `json:"binary,omitempty"`
+	Lines  []NumberedLine `json:"lines"`
+}
+
+// NumberedLine is a line with its place in the file, from 1.
+type NumberedLine struct {
+	Number int `json:"line"`
+	Line
+}
+
+// Report blames every line of one path. With no path, it blames the lines that the run wrote in every changed file.
+func Report(entries []Entry, base, tree, path string, read func(tree, path string) ([]byte, error)) ([]Blamed, error) {
+	files, h := Files(entries, base, tree), trace(entries, base, tree)
+	if path != "" {
+		if files = slices.DeleteFunc(files, func(f File) bool { return f.Path != path }); len(files) == 0 {
+			files = []File{{Path: path, Authors: []string{}}}
+		}
+	}
+	report := make([]Blamed, len(files))
+	for i, file := range files {
+		report[i] = Blamed{File: file, Lines: []NumberedLine{}}
+		if file.Deleted {
+			continue
+		}
+		content, err := read(tree, file.Path)
+		if err != nil {
+			return nil, err
+		}
+		if report[i].Binary = bytes.IndexByte(content, 0) >= 0; report[i].Binary {
+			continue
+		}
+		lines, err := h.blame(base, tree, file.Path, read)
+		if err != nil {
+			return nil, err
+		}
+		for n, line := range lines {
+			if path != "" || line.Author != nil {
+				report[i].Lines = append(report[i].Lines, NumberedLine{n + 1, line})
+			}
+		}
+	}
+	return report, nil
+}
