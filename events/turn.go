@@ -95,13 +95,16 @@ type ToolCall struct {
 	Arguments string `json:"arguments"`
 }
 
-// ModelFailed records a model call that gave no reply. No request follows before RetryAt.
+// ModelFailed records a model call that gave no reply. No request to that model follows before RetryAt.
 type ModelFailed struct {
 	Step    int       `json:"step"`
+	Model   string    `json:"model"`
 	Cause   string    `json:"cause"`
 	RetryAt time.Time `json:"retry_at,omitzero"`
 	// Overflow means that the request was too large, so it is never sent again.
 	Overflow bool `json:"overflow,omitempty"`
+	// Usage is set when the model had begun to answer, since providers bill that too.
+	Usage Usage `json:"usage,omitzero"`
 }
 
 // ToolReturned is a tool's result together with the file changes that it caused.

@@ -2,7 +2,9 @@ package events
 
 // Usage counts model calls, their tokens and their cost.
 type Usage struct {
-	Calls int `json:"calls"`
+	// Calls counts the replies. FailedCalls counts the attempts that used tokens and gave none.
+	Calls       int `json:"calls"`
+	FailedCalls int `json:"failed_calls,omitempty"`
 	// InputTokens includes CachedTokens and CacheWriteTokens.
 	InputTokens      int64 `json:"input_tokens"`
 	CachedTokens     int64 `json:"cached_tokens"`
@@ -17,16 +19,20 @@ type Usage struct {
 // Tokens is the input and the output together.
 func (u Usage) Tokens() int64 { return u.InputTokens + u.OutputTokens }
 
+// IsZero reports whether no call is counted.
+func (u Usage) IsZero() bool { return u.Calls+u.FailedCalls == 0 }
+
 // Plus returns the sum of two usages.
 func (u Usage) Plus(v Usage) Usage {
 	switch {
-	case u.Calls == 0:
+	case u.IsZero():
 		return v
-	case v.Calls == 0:
+	case v.IsZero():
 		return u
 	}
 	sum := Usage{
 		Calls:            u.Calls + v.Calls,
+		FailedCalls:      u.FailedCalls + v.FailedCalls,
 		InputTokens:      u.InputTokens + v.InputTokens,
 		CachedTokens:     u.CachedTokens + v.CachedTokens,
 		CacheWriteTokens: u.CacheWriteTokens + v.CacheWriteTokens,

@@ -16,8 +16,13 @@ func AdviceFormat() string { return render("advice-format", nil) }
 // Note passes on what a person said.
 func Note(text string) string { return render("note", text) }
 
-// Converge warns that a step has few turns left.
-func Converge(turns int) string { return render("converge", turns) }
+// Converge warns that a step has few turns left. Last is the tool that ends it, or "" for a writer.
+func Converge(turns int, last string) string {
+	return render("converge", struct {
+		Turns int
+		Last  string
+	}{turns, last})
+}
 
 // Repeating warns that a call keeps failing in the same way.
 func Repeating() string { return render("repeating", nil) }

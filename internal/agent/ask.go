@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -27,9 +28,9 @@ func (l *loop) ask(ctx context.Context) error {
 	left := l.desk.Step.Turns - l.used
 	switch {
 	case l.repeats.count >= stopRepeatsAt:
-		return stop(events.ReasonStalled, "the same call failed in the same way %d times in a row", l.repeats.count)
+		return stop(events.ReasonStalled, "the same call failed in the same way %d times, with nothing changed in between", l.repeats.count)
 	case left <= 0:
-		return stop(events.ReasonTurnBudget, "%s used all of its %d turns", l.desk.Step.Stage, l.desk.Step.Turns)
+		return stop(events.ReasonTurnBudget, "%s has run out of turns (max_turns), after %d", l.desk.Step.Stage, l.replies)
 	}
 	if err := l.overspent(); err != nil {
 		return err
@@ -40,17 +41,25 @@ func (l *loop) ask(ctx context.Context) error {
 	switch {
 	case l.repeats.count >= warnRepeatsAt && !l.repeats.warned:
 		return l.say(ctx, events.PromptRepeating, prompts.Repeating(), nil)
-	case left == convergeAt && l.used > 0 && !l.converged:
-		return l.say(ctx, events.PromptConverge, prompts.Converge(left), nil)
+	case left <= convergeAt && l.used > 0 && !l.converged && l.role.Mode != events.ModeText:
+		return l.say(ctx, events.PromptConverge, prompts.Converge(left, l.lastCall()), nil)
 	}
 	if err := l.wait(ctx); err != nil {
 		return err
 	}
 	reply, err := l.talk.Send(ctx)
 	if err != nil {
-		return l.failed(ctx, err)
+		return l.failed(ctx, err, reply.Usage)
 	}
 	return l.record(ctx, &events.ModelReplied{Step: l.desk.Step.Step, Reply: l.redacted(reply)})
+}
+
+// lastCall names the tool that ends the step. Outside the tool loop there is none.
+func (l *loop) lastCall() string {
+	if l.role.Mode != events.ModeTools {
+		return ""
+	}
+	return l.role.Ending.Spec.Name
 }
 
 func (l *loop) overspent() error {
@@ -77,18 +86,22 @@ func (l *loop) wait(ctx context.Context) error {
 	}
 }
 
-// failed records a failed call, so that not even a restart asks again too early, or too much.
-func (l *loop) failed(ctx context.Context, cause error) error {
-	if ctx.Err() != nil {
-		return ctx.Err()
+// failed records a failed call, so that its tokens count, and not even a restart asks again too early, or too much.
+func (l *loop) failed(ctx context.Context, cause error, used events.Usage) error {
+	failure := &events.ModelFailed{Step: l.desk.Step.Step, Model: l.client.Ref, Cause: l.clean(cause.Error()), Usage: used}
+	var end error
+	switch next := model.Next(cause, l.failures+1, time.Now()); {
+	case ctx.Err() != nil:
+		end = ctx.Err()
+	case next.Stop != nil:
+		end = next.Stop
+	default:
+		failure.RetryAt, failure.Overflow = next.RetryAt.UTC(), next.Overflow
 	}
-	next := model.Next(cause, l.failures+1, time.Now())
-	if next.Stop != nil {
-		return next.Stop
+	if end != nil && used.IsZero() {
+		return end
 	}
-	return l.record(ctx, &events.ModelFailed{
-		Step: l.desk.Step.Step, Cause: l.clean(cause.Error()), RetryAt: next.RetryAt.UTC(), Overflow: next.Overflow,
-	})
+	return cmp.Or(l.record(ctx, failure), end)
 }
 
 // redacted removes known secrets from a reply. A write that held one is then refused for its marker.

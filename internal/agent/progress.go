@@ -23,18 +23,20 @@ type progress struct {
 	// unanswered is the latest reply, when it has no calls and nothing has come of it yet.
 	unanswered *events.ModelReplied
 
+	// retryAt is the earliest time at which this model may be asked again.
+	retryAt time.Time
+
 	attempt
-	// These count within the step, so a resume renews them.
-	used, failures   int
-	noted, converged bool
-	retryAt          time.Time
-	overflowed       bool
+	// These count within the step, so a resume renews them. It may bring a larger context too.
+	used, failures               int
+	noted, converged, overflowed bool
 }
 
 // attempt is what starts again when a stage gets a new prompt for a new attempt.
 type attempt struct {
 	prompted bool
 	report   *events.Report
+	replies  int
 	// corrections counts the unusable replies in a row.
 	corrections int
 	repeats     repeats
@@ -60,9 +62,11 @@ func (l *loop) observe(turn events.Turn) {
 	case *events.ModelReplied:
 		l.observeReply(t, own)
 	case *events.ModelFailed:
-		l.overflowed = t.Overflow
+		if t.Model == l.client.Ref {
+			l.retryAt = t.RetryAt
+		}
 		if own {
-			l.failures, l.retryAt = l.failures+1, t.RetryAt
+			l.failures, l.overflowed = l.failures+1, t.Overflow
 		}
 	case *events.ToolReturned:
 		l.observeResult(t)
@@ -77,7 +81,8 @@ func (l *loop) observe(turn events.Turn) {
 func (l *loop) observePrompt(t *events.PromptSent, own bool) {
 	l.report, l.unanswered = nil, nil
 	if t.Opening != nil {
-		l.fresh, l.overflowed = true, false
+		// A new conversation has heard none of the warnings.
+		l.fresh, l.overflowed, l.converged, l.repeats.warned = true, false, false, false
 	}
 	switch t.Kind {
 	case events.PromptTask:
@@ -99,6 +104,7 @@ func (l *loop) observePrompt(t *events.PromptSent, own bool) {
 
 func (l *loop) observeReply(t *events.ModelReplied, own bool) {
 	l.reply, l.results, l.fresh, l.failures = t, nil, false, 0
+	l.replies++
 	if own {
 		l.used++
 	}

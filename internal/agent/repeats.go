@@ -3,8 +3,10 @@ package agent
 import (
 	"crypto/sha256"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"quartet/events"
 	"quartet/internal/tools"
@@ -16,16 +18,24 @@ const (
 	stopRepeatsAt = 5
 )
 
-// repeats counts the turns in a row that made the same calls and got the same failures.
+// repeats counts how often a turn has made the same calls and got the same failures, since the
+// last turn that changed a file or had no failure. So two calls that fail by turns are noticed too.
 type repeats struct {
-	last   [sha256.Size]byte
+	seen map[[sha256.Size]byte]int
+	// count is that of the latest turn.
 	count  int
 	warned bool
 }
 
+// noise matches what differs between two runs of one failing command: times, durations and addresses.
+var noise = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`\d+:\d\d:\d\d[.,\d]*|[\d.]+ ?(?:[mµn]?s|sec|seconds)\b|duration_ms:? [\d.]+|0x[0-9a-f]{8,}`)
+})
+
 func (r *repeats) observe(calls []events.ToolCall, results []*events.ToolReturned) {
-	progressed := slices.ContainsFunc(results, func(t *events.ToolReturned) bool { return !t.Failed || t.Edit != nil })
-	if progressed || slices.ContainsFunc(calls, waits) {
+	failed := slices.ContainsFunc(results, func(t *events.ToolReturned) bool { return t.Failed })
+	edited := slices.ContainsFunc(results, func(t *events.ToolReturned) bool { return t.Edit != nil })
+	if !failed || edited || slices.ContainsFunc(calls, waits) {
 		*r = repeats{}
 		return
 	}
@@ -34,12 +44,16 @@ func (r *repeats) observe(calls []events.ToolCall, results []*events.ToolReturne
 		turn = fmt.Appendf(turn, "%q %q\n", call.Name, call.Arguments)
 	}
 	for _, result := range results {
-		turn = fmt.Appendf(turn, "%q\n", result.Output)
+		turn = fmt.Appendf(turn, "%q\n", noise().ReplaceAllString(result.Output, ""))
 	}
-	if sum := sha256.Sum256(turn); sum != r.last {
-		*r = repeats{last: sum}
+	if r.seen == nil {
+		r.seen = map[[sha256.Size]byte]int{}
 	}
-	r.count++
+	sum := sha256.Sum256(turn)
+	r.seen[sum]++
+	r.count = r.seen[sum]
+	// Each call that starts to repeat gets its own warning.
+	r.warned = r.warned && r.count != warnRepeatsAt
 }
 
 // waits reports whether a call is polling for something, where the same failure again is to be expected.

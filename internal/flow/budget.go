@@ -23,6 +23,9 @@ func (a allowance) over(limit float64) bool { return a.spent >= limit+a.granted 
 func (a *allowance) grant(limit float64) { a.granted = max(a.granted, a.spent-limit) + limit/2 }
 
 func (s *State) charge(step *Step, used events.Usage) {
+	if used.IsZero() {
+		return
+	}
 	l := &s.Ledger
 	if l.ByRole == nil {
 		l.ByRole, l.ByStage, l.ByIssue = map[string]events.Usage{}, map[string]events.Usage{}, map[string]events.Usage{}
@@ -46,14 +49,30 @@ func (s *State) Overspent(issue string) *events.Stop {
 	is, p := s.Issue(issue).root(), s.Policy
 	switch {
 	case s.cost.over(p.MaxRunCostUSD):
-		return capReached(events.ReasonRunCostLimit, "the run has cost $%.2f, and max_run_cost_usd is %g", s.cost.spent, p.MaxRunCostUSD)
+		return capReached(events.ReasonRunCostLimit, "the run has cost %s, and max_run_cost_usd is %g", dollars(s.cost.spent)+s.sinceResume(), p.MaxRunCostUSD)
 	case is.cost.over(p.MaxCostUSD):
-		return capReached(events.ReasonCostLimit, "the issue has cost $%.2f, and max_cost_usd is %g", is.cost.spent, p.MaxCostUSD)
+		return capReached(events.ReasonCostLimit, "the issue has cost %s, and max_cost_usd is %g", dollars(is.cost.spent)+s.sinceResume(), p.MaxCostUSD)
 	case is.tokens.over(float64(p.MaxTokens)):
-		return capReached(events.ReasonTokenLimit, "the issue has used %.0f tokens, and max_tokens is %d", is.tokens.spent, p.MaxTokens)
+		return capReached(events.ReasonTokenLimit, "the issue has used %.0f tokens%s, and max_tokens is %d", is.tokens.spent, s.sinceResume(), p.MaxTokens)
 	default:
 		return nil
 	}
+}
+
+// sinceResume explains why a sum is less than the run's total.
+func (s *State) sinceResume() string {
+	if s.Resume == 0 {
+		return ""
+	}
+	return " since the last resume"
+}
+
+// dollars never rounds a small sum down to nothing.
+func dollars(sum float64) string {
+	if sum < 0.1 {
+		return fmt.Sprintf("$%.2g", sum)
+	}
+	return fmt.Sprintf("$%.2f", sum)
 }
 
 func capReached(reason events.Reason, format string, args ...any) *events.Stop {

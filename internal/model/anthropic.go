@@ -121,14 +121,14 @@ func (a anthropicAPI) stream(ctx context.Context, x *exchange) (draft, error) {
 	stream := ssestream.NewDecoder(res)
 	for reply.stop == "" && stream.Next() {
 		if err := reply.add(stream.Event().Data); err != nil {
-			return draft{}, err
+			return reply.draft(), err
 		}
 	}
 	switch reply.stop {
 	case "":
-		return draft{}, errUnfinished(stream.Err())
+		return reply.draft(), errUnfinished(stream.Err())
 	case anthropic.StopReasonRefusal:
-		return draft{}, errFiltered()
+		return reply.draft(), errFiltered()
 	default:
 		return reply.draft(), nil
 	}

@@ -91,7 +91,9 @@ func (r *anthropicReply) draft() draft {
 		Truncated: r.stop == anthropic.StopReasonMaxTokens || r.stop == anthropic.StopReasonModelContextWindowExceeded,
 		Usage:     events.Usage{InputTokens: u.Input + u.CacheRead + u.CacheWrite, CachedTokens: u.CacheRead, CacheWriteTokens: u.CacheWrite, OutputTokens: u.Output},
 	}
+	written := 0
 	for _, b := range r.blocks {
+		written += len(b.start.Name) + b.body.Len()
 		switch b.start.Type {
 		case "text":
 			reply.Text += b.body.String()
@@ -99,7 +101,7 @@ func (r *anthropicReply) draft() draft {
 			reply.Calls = append(reply.Calls, events.ToolCall{ID: b.start.ID, Name: b.start.Name, Arguments: cmp.Or(b.body.String(), string(b.start.Input), "{}")})
 		}
 	}
-	return draft{reply, func(calls []events.ToolCall) []any { return r.native(reply, calls) }}
+	return draft{reply, written, func(calls []events.ToolCall) []any { return r.native(reply, calls) }}
 }
 
 func (r *anthropicReply) native(reply events.Reply, calls []events.ToolCall) []any {

@@ -129,12 +129,13 @@ func (a chatAPI) stream(ctx context.Context, x *exchange) (draft, error) {
 			err = reply.add(data)
 		}
 	}
+	decodeLastEvent(err, &struct{ Usage *chatUsage }{&reply.usage})
 	// Once the turn has ended, a broken stream can lose nothing but the usage.
 	switch reply.finish {
 	case "", openai.FinishReasonNull, "error", "insufficient_system_resource":
-		return draft{}, errUnfinished(err)
+		return reply.draft(a), errUnfinished(err)
 	case openai.FinishReasonContentFilter:
-		return draft{}, errFiltered()
+		return reply.draft(a), errFiltered()
 	default:
 		return reply.draft(a), nil
 	}

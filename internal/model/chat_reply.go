@@ -184,10 +184,15 @@ func (c *partialCall) takes(d callDelta) bool {
 
 func (r *chatReply) draft(a chatAPI) draft {
 	reply := events.Reply{Text: r.text.String(), Truncated: r.finish == openai.FinishReasonLength, Usage: r.usage.usage()}
+	written := r.text.Len() + r.reasoning.Len()
+	if r.reasoningContent != nil {
+		written += r.reasoningContent.Len()
+	}
 	for _, call := range r.calls {
+		written += len(call.name) + call.arguments.Len()
 		reply.Calls = append(reply.Calls, events.ToolCall{ID: call.id, Name: call.name, Arguments: cmp.Or(call.arguments.String(), "{}")})
 	}
-	return draft{reply, func(calls []events.ToolCall) []any {
+	return draft{reply, written, func(calls []events.ToolCall) []any {
 		m := a.turn(said(reply.Text, calls), calls)
 		m.ReasoningDetails, m.ExtraContent = r.details, r.extra
 		if len(r.details) == 0 { // The details hold the same text.

@@ -34,12 +34,15 @@ type protocol interface {
 	assistant(text string, calls []events.ToolCall) []any
 	results(results []result) []any
 	// stream posts the exchange's request, and reads the reply.
+	// With an error, the draft still has the usage and the size of what had come.
 	stream(ctx context.Context, x *exchange) (draft, error)
 }
 
 // draft is a complete reply, before its calls are sure to have ids.
 type draft struct {
 	events.Reply
+	// written is the size in bytes of all that the model wrote, reasoning included.
+	written int
 	// native writes the turn as the provider wants it back, given its calls as they stand in a history.
 	native func(calls []events.ToolCall) []any
 }

@@ -156,6 +156,7 @@ func (v *Conversation) Crowded() bool { return v.gauge.crowded(v.client.Provider
 
 // Send makes one attempt at the next reply, and does not add it to the conversation.
 // Next says what to do about an error. When ctx ends, the error wraps ctx's.
+// With an error, the reply holds nothing but the usage of the attempt.
 func (v *Conversation) Send(ctx context.Context) (events.Reply, error) {
 	c := v.client
 	if err := c.canSend(); err != nil {
@@ -169,7 +170,7 @@ func (v *Conversation) Send(ctx context.Context) (events.Reply, error) {
 		err = v.gauge.checkWhole(d.Usage.InputTokens)
 	}
 	if err != nil {
-		return events.Reply{}, fmt.Errorf("%s: %w", c.Ref, x.explain(err))
+		return events.Reply{Usage: v.wasted(d)}, fmt.Errorf("%s: %w", c.Ref, x.explain(err))
 	}
 	x.drain()
 	reply := v.complete(d)
@@ -192,15 +193,36 @@ func (v *Conversation) complete(d draft) events.Reply {
 	if !bytes.Equal(native, appendJSON(nil, v.neutral(r.Text, portable(calls)))) {
 		r.Native = native
 	}
+	r.Usage = v.priced(d)
 	r.Usage.Calls = 1
-	if r.Usage.InputTokens <= 0 {
-		r.Usage.InputTokens, r.Usage.Estimated = v.gauge.tokens(), true
-	}
-	if r.Usage.OutputTokens <= 0 {
-		r.Usage.OutputTokens, r.Usage.Estimated = int64(len(native)/bytesPerToken), true
-	}
-	r.Usage.CostUSD = v.client.cost(r.Usage)
 	return r
+}
+
+// wasted is the usage of a failed attempt. One that was turned away before the model began has none.
+func (v *Conversation) wasted(d draft) events.Usage {
+	if d.Usage.Tokens() == 0 && d.written == 0 {
+		return events.Usage{}
+	}
+	// Anthropic opens a stream with a count of one, and corrects it only at the end.
+	if d.Usage.OutputTokens == 1 && d.written > bytesPerToken {
+		d.Usage.OutputTokens = 0
+	}
+	used := v.priced(d)
+	used.FailedCalls = 1
+	return used
+}
+
+// priced estimates the counts that the provider left out, and adds the cost.
+func (v *Conversation) priced(d draft) events.Usage {
+	u := d.Usage
+	if u.InputTokens <= 0 {
+		u.InputTokens, u.Estimated = v.gauge.tokens(), true
+	}
+	if u.OutputTokens <= 0 {
+		u.OutputTokens, u.Estimated = int64(d.written/bytesPerToken+1), true
+	}
+	u.CostUSD = v.client.cost(u)
+	return u
 }
 
 // identify replaces each id that is missing, or already used in the conversation.

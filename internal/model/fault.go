@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"slices"
@@ -31,9 +32,18 @@ type fault struct {
 	text   string
 	// wait is the delay that the server asked for.
 	wait time.Duration
+	// event is the stream's event that reported the error. It may report the usage too.
+	event []byte
 }
 
 func (f *fault) Error() string { return f.text }
+
+// decodeLastEvent reads what it can of the event in which a stream failed, if there was one.
+func decodeLastEvent(err error, v any) {
+	if f, ok := errors.AsType[*fault](err); ok {
+		_ = json.Unmarshal(f.event, v) // The error is known already, whatever else the event holds.
+	}
+}
 
 func errFiltered() error {
 	return &fault{kind: rejected, text: "the provider's content filter stopped the reply; reword the issue, or choose another model"}
@@ -111,7 +121,7 @@ func classify(status int, header http.Header, body []byte) *fault {
 	if status == http.StatusOK {
 		// The rest of an event may quote the conversation, whose words must not count.
 		words = fmt.Sprintf("%s %s %s", p.Type, p.Code, p.Message)
-		f.text = "error in the stream: " + cmp.Or(p.Message, words)
+		f.text, f.event = "error in the stream: "+cmp.Or(p.Message, words), bytes.Clone(body)
 		if code, err := strconv.Atoi(string(p.Code)); err == nil && code >= http.StatusBadRequest && code < 600 {
 			f.status = code
 		}

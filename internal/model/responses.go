@@ -89,8 +89,10 @@ func (responsesAPI) results(results []result) (items []any) {
 }
 
 type responsesEvent struct {
-	Type     openai.ResponseStreamEventType
-	Item     json.RawMessage
+	Type openai.ResponseStreamEventType
+	Item json.RawMessage
+	// Delta only measures a reply that has no usage. The items are read whole.
+	Delta    arguments
 	Response struct {
 		Output     []json.RawMessage
 		Incomplete openai.ResponseIncompleteDetails `json:"incomplete_details"`
@@ -102,22 +104,35 @@ type responsesEvent struct {
 	}
 }
 
+func (e responsesEvent) usage() events.Usage {
+	u := e.Response.Usage
+	return events.Usage{
+		InputTokens: u.Input, OutputTokens: u.Output,
+		CachedTokens: int64(u.Details.CachedTokens), CacheWriteTokens: int64(u.Details.CacheWriteTokens),
+	}
+}
+
 func (a responsesAPI) stream(ctx context.Context, x *exchange) (draft, error) {
 	stream, err := x.openAI().CreateResponseStream(ctx, openai.CreateResponseRequest{})
 	if err != nil {
 		return draft{}, err
 	}
 	defer stream.Close()
-	var done []json.RawMessage
+	var (
+		done    []json.RawMessage
+		written int
+	)
 	for {
-		data, err := stream.RecvRaw()
-		if err != nil {
-			return draft{}, errUnfinished(err)
-		}
 		var e responsesEvent
-		if err := decodeEvent(data, &e); err != nil {
-			return draft{}, err
+		data, err := stream.RecvRaw()
+		if err == nil {
+			err = decodeEvent(data, &e)
 		}
+		if err != nil {
+			decodeLastEvent(err, &e)
+			return draft{Reply: events.Reply{Usage: e.usage()}, written: written}, errUnfinished(err)
+		}
+		written += len(e.Delta)
 		switch e.Type {
 		case openai.ResponseStreamEventOutputItemDone:
 			done = append(done, e.Item)
@@ -126,7 +141,7 @@ func (a responsesAPI) stream(ctx context.Context, x *exchange) (draft, error) {
 			if len(e.Response.Output) == 0 {
 				e.Response.Output = done
 			}
-			return a.draft(e)
+			return a.draft(e, written)
 		default:
 		}
 	}
@@ -138,33 +153,30 @@ type outputItem struct {
 	raw json.RawMessage
 }
 
-func (a responsesAPI) draft(e responsesEvent) (draft, error) {
+func (a responsesAPI) draft(e responsesEvent, written int) (draft, error) {
+	d := draft{Reply: events.Reply{Truncated: e.Type == openai.ResponseStreamEventIncomplete, Usage: e.usage()}, written: written}
 	if e.Response.Incomplete.Reason == "content_filter" {
-		return draft{}, errFiltered()
+		return d, errFiltered()
 	}
-	u := e.Response.Usage
-	reply := events.Reply{Truncated: e.Type == openai.ResponseStreamEventIncomplete, Usage: events.Usage{
-		InputTokens: u.Input, OutputTokens: u.Output,
-		CachedTokens: int64(u.Details.CachedTokens), CacheWriteTokens: int64(u.Details.CacheWriteTokens),
-	}}
 	var items []outputItem
 	for _, raw := range e.Response.Output {
 		item := outputItem{raw: raw}
 		if err := decodeEvent(raw, &item.responsesItem); err != nil {
-			return draft{}, err
+			return d, err
 		}
 		switch item.Type {
 		case "function_call":
-			reply.Calls = append(reply.Calls, events.ToolCall{ID: item.CallID, Name: item.Name, Arguments: cmp.Or(string(item.Arguments), "{}")})
+			d.Calls = append(d.Calls, events.ToolCall{ID: item.CallID, Name: item.Name, Arguments: cmp.Or(string(item.Arguments), "{}")})
 		case "message":
 			if blank(item.text()) {
 				continue
 			}
-			reply.Text += item.text()
+			d.Text += item.text()
 		}
 		items = append(items, item)
 	}
-	return draft{reply, func(calls []events.ToolCall) []any { return a.native(items, calls) }}, nil
+	d.native = func(calls []events.ToolCall) []any { return a.native(items, calls) }
+	return d, nil
 }
 
 func (i responsesItem) text() string {
