@@ -1,5 +1,7 @@
 package events
 
+import "cmp"
+
 // Usage counts model calls, their tokens and their cost.
 type Usage struct {
 	// Calls counts the replies. FailedCalls counts the attempts that used tokens and gave none.
@@ -10,7 +12,7 @@ type Usage struct {
 	CachedTokens     int64 `json:"cached_tokens"`
 	CacheWriteTokens int64 `json:"cache_write_tokens"`
 	OutputTokens     int64 `json:"output_tokens"`
-	// CostUSD is nil unless every call has a known price. An unknown cost is never zero.
+	// CostUSD is nil unless every reply has a known price. An unknown cost is never zero.
 	CostUSD *float64 `json:"cost_usd"`
 	// Estimated means that some provider reported no usage.
 	Estimated bool `json:"estimated,omitempty"`
@@ -39,8 +41,12 @@ func (u Usage) Plus(v Usage) Usage {
 		OutputTokens:     u.OutputTokens + v.OutputTokens,
 		Estimated:        u.Estimated || v.Estimated,
 	}
-	if u.CostUSD != nil && v.CostUSD != nil {
+	switch {
+	case u.CostUSD != nil && v.CostUSD != nil:
 		sum.CostUSD = new(*u.CostUSD + *v.CostUSD)
+	case u.CostUSD != nil && v.Calls == 0, v.CostUSD != nil && u.Calls == 0:
+		// A provider that reports costs gives none for a broken stream, which must not hide all the others.
+		sum.CostUSD, sum.Estimated = cmp.Or(u.CostUSD, v.CostUSD), true
 	}
 	return sum
 }

@@ -16,12 +16,13 @@ var files embed.FS
 
 var templates = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("").Funcs(template.FuncMap{
-		"fence":  fence,
-		"join":   func(items []string) string { return strings.Join(items, ", ") },
-		"indent": func(text string) string { return "  " + strings.ReplaceAll(strings.TrimSpace(text), "\n", "\n  ") },
-		"trim":   strings.TrimSpace,
-		"clip":   clip.Text,
-		"place":  place,
+		"fence":   fence,
+		"join":    func(items []string) string { return strings.Join(items, ", ") },
+		"indent":  func(text string) string { return "  " + strings.ReplaceAll(strings.TrimSpace(text), "\n", "\n  ") },
+		"trim":    strings.TrimSpace,
+		"clip":    clip.Text,
+		"place":   place,
+		"percent": func(ratio float64) string { return fmt.Sprintf("%.3g%%", ratio*100) },
 	}).ParseFS(files, "templates/*.tmpl"))
 })
 

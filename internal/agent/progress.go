@@ -75,7 +75,7 @@ func (l *loop) observe(turn events.Turn) {
 			l.report, l.unanswered = t.Report, nil
 		}
 	}
-	l.talk = converse(l.client, l.desk.RunID+"/"+l.desk.Step.Stage, l.talk, turn)
+	l.talk = converse(l.client, cacheKey(l.desk.Started, l.desk.Step.Stage), l.talk, turn)
 }
 
 func (l *loop) observePrompt(t *events.PromptSent, own bool) {

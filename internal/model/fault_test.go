@@ -35,7 +35,7 @@ func failure(t *testing.T, api model.API, reply scripted.Reply) error {
 	v, server := converse(t, api, reply)
 	got, err := v.Send(t.Context())
 	require.Error(t, err)
-	assert.Zero(t, got)
+	assert.Equal(t, events.Reply{Usage: got.Usage}, got)
 	assert.Len(t, server.Requests(), 1, "an SDK retried by itself")
 	assert.NotContains(t, err.Error(), testKey)
 	return err
