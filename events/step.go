@@ -119,7 +119,11 @@ type Delivery struct {
 	Branch string `json:"branch,omitempty"`
 	Commit string `json:"commit,omitempty"`
 	Tree   string `json:"tree,omitempty"`
-	Kept   []Kept `json:"kept,omitempty"`
+	// PullRequest is the web address of the branch's pull request.
+	PullRequest string `json:"pull_request,omitempty"`
+	// Notes are for the person, such as where to fetch a branch that was not pushed.
+	Notes []string `json:"notes,omitempty"`
+	Kept  []Kept   `json:"kept,omitempty"`
 }
 
 // Kept is the work of an issue that failed, as a stash commit.

@@ -5,7 +5,6 @@ import (
 	"fmt"
 
 	"github.com/nats-io/nats-server/v2/server"
-	"github.com/nats-io/nats.go/jetstream"
 )
 
 // SetAlias lets Alias find a blob by another name, which is any text.
@@ -13,14 +12,7 @@ func (s *Store) SetAlias(ctx context.Context, alias, blob string) error {
 	if err := checkToken("blob name", blob); err != nil {
 		return err
 	}
-	if err := s.ensure(ctx, s.blobs); err != nil {
-		return err
-	}
-	err := s.do(ctx, func(ctx context.Context) error {
-		_, err := s.js.Publish(ctx, aliasPrefix+hashToken(alias), []byte(blob), jetstream.WithRetryAttempts(0))
-		return err
-	})
-	if err != nil {
+	if err := s.publish(ctx, s.blobs, aliasPrefix+hashToken(alias), []byte(blob)); err != nil {
 		return fmt.Errorf("set alias %q: %w", alias, err)
 	}
 	return nil

@@ -53,7 +53,7 @@ func (q *Queue) request(ctx context.Context) (*nats.Msg, error) {
 		return nil, err
 	}
 	request := server.JSApiConsumerGetNextRequest{Batch: 1, Expires: pullExpiry, Heartbeat: pullHeartbeat}
-	err = nc.PublishRequest(fmt.Sprintf(server.JSApiRequestNextT, LogStream, q.consumer), sub.Subject, encode(request))
+	err = nc.PublishRequest(fmt.Sprintf(server.JSApiRequestNextT, q.source.stream.config.Name, q.consumer), sub.Subject, encode(request))
 	for err == nil {
 		var msg *nats.Msg
 		if msg, err = nextWithin(ctx, sub, pullSilence); err != nil {
@@ -106,8 +106,11 @@ func (q *Queue) ensureConsumer() error {
 		return nil
 	}
 	s := q.store
+	if err := s.ensure(context.Background(), q.source.stream); err != nil {
+		return err
+	}
 	return s.do(context.Background(), func(ctx context.Context) error {
-		consumer, err := s.js.CreateOrUpdateConsumer(ctx, LogStream, q.consumerConfig())
+		consumer, err := s.js.CreateOrUpdateConsumer(ctx, q.source.stream.config.Name, q.consumerConfig())
 		if err == nil {
 			q.consumer = consumer.CachedInfo().Name
 		}
@@ -117,7 +120,7 @@ func (q *Queue) ensureConsumer() error {
 
 func (q *Queue) consumerConfig() jetstream.ConsumerConfig {
 	config := jetstream.ConsumerConfig{
-		FilterSubject: events.JobFilter(q.pool, q.role),
+		FilterSubject: q.source.filter,
 		AckPolicy:     jetstream.AckExplicitPolicy,
 		AckWait:       q.lease,
 		// The log counts attempts. A limit here would drop a job without a trace.

@@ -145,9 +145,11 @@ func (e *embedded) hostName() string {
 }
 
 // diskFull explains a server that has gone quiet: it turns JetStream off when a write finds no space.
-func (e *embedded) diskFull() bool {
+func (e *embedded) diskFull() bool { return e.diskBelow(maxBody) }
+
+func (e *embedded) diskBelow(free uint64) bool {
 	var fs unix.Statfs_t
-	return unix.Statfs(e.dir, &fs) == nil && fs.Blocks > 0 && fs.Bavail*uint64(fs.Bsize) < maxBody
+	return unix.Statfs(e.dir, &fs) == nil && fs.Blocks > 0 && fs.Bavail*uint64(fs.Bsize) < free
 }
 
 func (e *embedded) close() error {

@@ -15,12 +15,19 @@ import (
 type Job struct {
 	Run   string
 	Event events.Event
+	// Body takes the place of Run and Event in a job of Intake: it is the issue as it was published.
+	Body []byte
+	// Deliveries counts how often the job has been handed out, this time included.
+	Deliveries int
 
 	queue    *Queue
 	sequence uint64
 	// reply is the subject on which the consumer takes answers about this delivery.
 	reply string
 }
+
+// ID is the same for every delivery of a job, and differs from that of any other.
+func (j *Job) ID() string { return fmt.Sprint(j.queue.role, " ", j.sequence) }
 
 // Ack says that the job is done. It does not wait: if the word is lost, the job comes again.
 func (j *Job) Ack() error {

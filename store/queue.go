@@ -20,10 +20,11 @@ const unreadableDelay = time.Minute
 // Queue hands out the jobs of one role in one pool. A job is an event in the log.
 // Delivery is at least once, and an acknowledgement is no fence: claims in the log are.
 type Queue struct {
-	store *Store
-	pool  events.Pool
-	role  events.Role
-	lease time.Duration
+	store  *Store
+	source source
+	pool   events.Pool
+	role   events.Role
+	lease  time.Duration
 	// ledger is nil in the shared pool.
 	ledger *ledger
 
@@ -37,6 +38,19 @@ type Queue struct {
 	// These belong to the puller. consumer is "" until it is known to exist.
 	consumer     string
 	failingSince time.Time
+}
+
+// source is the messages that a queue hands out.
+type source struct {
+	stream *stream
+	filter string
+}
+
+func (s *Store) jobSource(pool events.Pool, role events.Role) source {
+	if role == Intake {
+		return source{s.inbox, events.SubjectIssues}
+	}
+	return source{s.log, events.JobFilter(pool, role)}
 }
 
 // handout is what one call of Next gets.
@@ -57,7 +71,7 @@ func (h handout) decline() {
 // All queues of a role in the shared pool draw on one durable consumer. In a foreground
 // pool, each Queue hands out every job of the run from its start, whatever others did.
 func (s *Store) Jobs(pool events.Pool, role events.Role, lease time.Duration) *Queue {
-	q := &Queue{store: s, pool: pool, role: role, lease: lease}
+	q := &Queue{store: s, source: s.jobSource(pool, role), pool: pool, role: role, lease: lease}
 	if pool != events.SharedPool {
 		q.ledger = &ledger{entries: map[uint64]ledgerEntry{}}
 	}
@@ -164,6 +178,10 @@ func (q *Queue) pullJob() (*Job, error) {
 	if job == nil {
 		return nil, err
 	}
+	if q.role == Intake {
+		job.Body = msg.Data
+		return job, nil
+	}
 	job.Event, err = q.store.unpack(q.store.open, msg.Data)
 	switch {
 	case err == nil:
@@ -184,7 +202,10 @@ func (q *Queue) admit(msg *nats.Msg) (*Job, error) {
 	if err != nil {
 		return nil, err
 	}
-	job := &Job{Run: events.RunOf(msg.Subject), queue: q, sequence: meta.Sequence.Stream, reply: msg.Reply}
+	job := &Job{Deliveries: int(meta.NumDelivered), queue: q, sequence: meta.Sequence.Stream, reply: msg.Reply}
+	if q.role != Intake {
+		job.Run = events.RunOf(msg.Subject)
+	}
 	if q.ledger == nil {
 		return job, nil
 	}

@@ -15,6 +15,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+	"golang.org/x/sync/errgroup"
 )
 
 // The errors that callers tell apart, with errors.Is.
@@ -61,7 +62,7 @@ type Store struct {
 	place string
 	link  *link
 
-	log, blobs *stream
+	log, blobs, inbox, answers, workers *stream
 	// pages has a token for each page of events on its way here.
 	pages chan struct{}
 
@@ -75,10 +76,13 @@ type Store struct {
 // Open connects to the store, and creates it if it is new.
 func Open(ctx context.Context, o Options) (*Store, error) {
 	s := &Store{
-		link:  newLink(),
-		log:   &stream{config: logConfig(o.MaxBytes)},
-		blobs: &stream{config: blobConfig(o.MaxBytes)},
-		pages: make(chan struct{}, maxPages),
+		link:    newLink(),
+		log:     &stream{config: logConfig(o.MaxBytes)},
+		blobs:   &stream{config: blobConfig(o.MaxBytes)},
+		inbox:   &stream{config: inboxConfig()},
+		answers: &stream{config: answerConfig()},
+		workers: &stream{config: workerConfig()},
+		pages:   make(chan struct{}, maxPages),
 	}
 	s.open, s.shut = context.WithCancel(context.Background())
 	ctx, cancel := context.WithTimeout(ctx, openTimeout)
@@ -108,8 +112,12 @@ func (s *Store) start(ctx context.Context, o Options) (err error) {
 	if err := s.ensure(ctx, s.log); err != nil || s.embedded != nil {
 		return err
 	}
-	// A cluster can place a stream only while all its nodes are up, so this cannot wait for the first blob.
-	return s.ensure(ctx, s.blobs)
+	// A cluster can place a stream only while all its nodes are up, so these cannot wait for their first use.
+	group, ctx := errgroup.WithContext(ctx)
+	for _, st := range []*stream{s.blobs, s.inbox, s.answers, s.workers} {
+		group.Go(func() error { return s.ensure(ctx, st) })
+	}
+	return group.Wait()
 }
 
 // Close ends every call that is waiting. If this process hosts the embedded
@@ -147,6 +155,12 @@ func (s *Store) onClose(cleanup func()) {
 	if closed {
 		cleanup()
 	}
+}
+
+// Ping returns nil if the log can be reached and has a leader.
+func (s *Store) Ping(ctx context.Context) error {
+	_, err := s.info(ctx, LogStream, "")
+	return err
 }
 
 // Describe says where the store is, for a person. It holds no credentials.

@@ -22,6 +22,12 @@ const (
 	LogStream = "QUARTET_LOG"
 	// BlobStream holds the blobs and their aliases.
 	BlobStream = "QUARTET_BLOBS"
+	// InboxStream holds each published issue until it has been answered.
+	InboxStream = "QUARTET_INBOX"
+	// AnswerStream holds those answers for a week.
+	AnswerStream = "QUARTET_ANSWERS"
+	// WorkerStream holds each live worker's latest word.
+	WorkerStream = "QUARTET_WORKERS"
 )
 
 const (
@@ -40,6 +46,8 @@ type stream struct {
 	exists atomic.Bool
 	// replicas is set for the streams that Open ensures.
 	replicas int
+	// capped says that the stream had a size cap when this process first saw it.
+	capped atomic.Bool
 }
 
 func streamConfig(name string, maxBytes int64, subjects ...string) jetstream.StreamConfig {
@@ -108,6 +116,7 @@ func (s *Store) adopt(ctx context.Context, st *stream, info *jetstream.StreamInf
 	if err := s.resize(ctx, info, st.config.MaxBytes); err != nil {
 		return err
 	}
+	st.capped.Store(max(info.Config.MaxBytes, st.config.MaxBytes) > 0)
 	if st.exists.CompareAndSwap(false, true) {
 		st.replicas = info.Config.Replicas
 	}
@@ -146,6 +155,55 @@ func (s *Store) publishAfter(ctx context.Context, msg *nats.Msg, filter string, 
 		return 0, ErrConflict
 	}
 	return sequence, err
+}
+
+// publish stores a message with no guard, so it may land more than once.
+func (s *Store) publish(ctx context.Context, st *stream, subject string, data []byte) error {
+	if err := s.ensure(ctx, st); err != nil {
+		return err
+	}
+	return s.do(ctx, func(ctx context.Context) error {
+		_, err := s.js.Publish(ctx, subject, data, jetstream.WithRetryAttempts(0))
+		return err
+	})
+}
+
+// info describes a stream. With a filter, it also counts the messages on each subject that matches.
+func (s *Store) info(ctx context.Context, name, filter string) (info *jetstream.StreamInfo, err error) {
+	err = s.do(ctx, func(ctx context.Context) error {
+		found, err := s.js.Stream(ctx, name)
+		if err != nil {
+			return err
+		}
+		if info = found.CachedInfo(); filter != "" {
+			if info, err = found.Info(ctx, jetstream.WithSubjectFilter(filter)); err != nil {
+				return err
+			}
+		}
+		// During an election any replica answers, with as much as it happens to have.
+		if info.Config.Replicas > 1 && (info.Cluster == nil || info.Cluster.Leader == "") {
+			return fmt.Errorf("%w: the stream %s has no leader", errAgain, name)
+		}
+		return nil
+	})
+	return info, err
+}
+
+// scan shows each message that matches a filter, oldest first. It costs a request for each.
+func (s *Store) scan(ctx context.Context, stream, filter string, each func(*server.StoredMsg) error) error {
+	for next := uint64(1); ; {
+		msg, err := s.ask(ctx, stream, server.JSApiMsgGetRequest{Seq: next, NextFor: filter})
+		if errors.Is(err, ErrNotFound) {
+			return nil
+		}
+		if err == nil {
+			err = each(msg)
+		}
+		if err != nil {
+			return err
+		}
+		next = msg.Sequence + 1
+	}
 }
 
 // ask gets one message from the stream's leader which, unlike a replica, has every acknowledged write.

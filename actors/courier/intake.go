@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 
 	"quartet/events"
@@ -23,9 +24,8 @@ func (e *BusyError) Error() string {
 // Admit starts a draft's run, or finds the run that the same order already has. Repository plus id
 // is the key, and a guarded append to it decides between any number of couriers that race.
 func (c *Courier) Admit(ctx context.Context, d *Draft) (run *journal.Run, joined bool, err error) {
-	key := d.Repo + "\n" + d.ID
 	for {
-		last, err := c.Store.LastKey(ctx, key)
+		last, err := c.Store.LastKey(ctx, d.key)
 		if err != nil {
 			return nil, false, err
 		}
@@ -34,11 +34,14 @@ func (c *Courier) Admit(ctx context.Context, d *Draft) (run *journal.Run, joined
 				return run, joined, err
 			}
 		}
+		if err := c.Store.Room(ctx); err != nil {
+			return nil, false, err
+		}
 		if err := c.snapshot(ctx, d); err != nil {
 			return nil, false, err
 		}
 		run := journal.New(c.Store, events.NewID())
-		if err := c.Store.ClaimKey(ctx, key, last, run.ID(), d.content); !errors.Is(err, store.ErrConflict) {
+		if err := c.Store.ClaimKey(ctx, d.key, last, run.ID(), d.content); !errors.Is(err, store.ErrConflict) {
 			if err != nil {
 				return nil, false, err
 			}
@@ -65,7 +68,7 @@ func (c *Courier) rejoin(ctx context.Context, d *Draft, last store.KeyRecord) (*
 	}
 	finished := journal.View(run, (*flow.State).Status) == flow.Finished
 	switch {
-	case same && (!finished || d.origin == Published):
+	case same && (!finished || d.once):
 		return run, true, nil
 	case !finished:
 		return nil, false, &BusyError{d.ID, last.Run}
@@ -108,6 +111,9 @@ func (c *Courier) snapshot(ctx context.Context, d *Draft) (err error) {
 	}
 	if d.Base.Snapshot, err = c.Store.PutBlob(ctx, pack); err != nil {
 		return err
+	}
+	if _, err := pack.Seek(0, io.SeekStart); err == nil && d.origin != Submitted {
+		_ = c.Office.Host.Seed(ctx, d.Base, pack) // It only spares this host's workers a download.
 	}
 	return c.Store.SetAlias(ctx, alias, d.Base.Snapshot)
 }

@@ -27,15 +27,19 @@ func (r *Run) steer(ctx context.Context, decide func(*flow.State) (events.Data, 
 }
 
 // Resume restarts a run that stopped. A run that is still going gets an event only if
-// the resume changes something, and one that succeeded is left alone.
+// the resume changes something or the run was imported, and one that succeeded is left alone.
 func (r *Run) Resume(ctx context.Context, resumed events.RunResumed) error {
+	dormant, err := r.store.Dormant(ctx, r.id)
+	if err != nil {
+		return err
+	}
 	return r.steer(ctx, func(s *flow.State) (events.Data, error) {
 		d := resumed
 		d.Overrides.KnownFailures = slices.DeleteFunc(slices.Clone(d.Overrides.KnownFailures), func(name string) bool {
 			return slices.Contains(s.Policy.KnownFailures, name)
 		})
 		changes := d.Note != "" || !reflect.DeepEqual(s.Policy.With(events.Overrides{}), s.Policy.With(d.Overrides))
-		if s.Resumable() || s.Finished == nil && changes {
+		if s.Resumable() || s.Finished == nil && (changes || dormant) {
 			return &d, nil
 		}
 		return nil, nil
