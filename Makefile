@@ -1,7 +1,7 @@
 GOLANGCI_LINT ?= golangci-lint
 HEAVY = go test -tags heavy -count=1 -timeout=60m
 
-.PHONY: build test lint test-chaos test-languages test-kicad test-forge test-browser test-deploy test-live
+.PHONY: build test lint test-chaos test-languages test-kicad test-forge test-browser test-deploy test-live bench bench-peers eval dist
 
 build:
 	CGO_ENABLED=0 go build -o bin/quartet ./cmd/quartet
@@ -35,3 +35,31 @@ test-deploy:
 
 test-live:
 	$(HEAVY) ./internal/e2e -v -run '^TestLive'
+
+# BENCH picks benchmarks by name. docs/performance.md has the figures.
+BENCH ?= Job
+BENCHMARKS = $(HEAVY) ./internal/e2e -run '^$$' -bench '$(BENCH)'
+
+bench:
+	$(BENCHMARKS) -benchtime=5x
+
+# The peers need Node 22.19 or later. They run in a network namespace that holds only the scripted model.
+bench-peers:
+	npm install --prefix bin/peers --ignore-scripts @earendil-works/pi-coding-agent @openai/codex
+	QUARTET_BENCH_PEERS=$(CURDIR)/bin/peers $(BENCHMARKS) -benchtime=5x \
+		-exec "unshare --user --map-root-user --net sh -c 'ip link set lo up && exec \"\$$@\"' sh"
+
+VERSION ?= $(shell git describe --tags --always --dirty)
+PLATFORMS ?= linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
+
+dist:
+	rm -rf dist
+	set -e; for platform in $(PLATFORMS); do \
+		name=quartet-$(VERSION)-$$platform; \
+		CGO_ENABLED=0 GOOS=$${platform%-*} GOARCH=$${platform#*-} \
+			go build -trimpath -ldflags='-s -w -X main.version=$(VERSION)' -o dist/$$name/quartet ./cmd/quartet; \
+		cp -R README.md CHANGELOG.md docs deploy dist/$$name; \
+		tar -C dist -czf dist/$$name.tar.gz $$name; \
+		rm -r dist/$$name; \
+	done
+	cd dist && shasum -a 256 *.tar.gz > SHA256SUMS

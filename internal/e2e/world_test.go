@@ -65,7 +65,7 @@ type world struct {
 }
 
 // newWorld makes a repository of the files, and a model that answers with the script.
-func newWorld(t testing.TB, files map[string]string, script func(scripted.Request) scripted.Reply) *world {
+func newWorld(t testing.TB, files map[string]string, script func(scripted.Request) scripted.Reply, options ...scripted.Option) *world {
 	t.Helper()
 	dir := t.TempDir()
 	w := &world{t: t, dir: dir, repo: filepath.Join(dir, "repo"), env: environment(dir)}
@@ -77,7 +77,7 @@ func newWorld(t testing.TB, files map[string]string, script func(scripted.Reques
 		w.git(args...)
 	}
 	var err error
-	w.model, err = scripted.Start(script)
+	w.model, err = scripted.Start(script, options...)
 	require.NoError(t, err)
 	t.Cleanup(func() {
 		w.model.Close()
