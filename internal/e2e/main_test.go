@@ -14,6 +14,10 @@ var binary string
 func TestMain(m *testing.M) { os.Exit(buildAndRun(m)) }
 
 func buildAndRun(m *testing.M) int {
+	// A test that runs others again as an ordinary user hands them its binary.
+	if binary = os.Getenv("QUARTET_TEST_BINARY"); binary != "" {
+		return m.Run()
+	}
 	dir, err := os.MkdirTemp("", "quartet-e2e-")
 	if err != nil {
 		panic(err)

@@ -121,6 +121,7 @@ func (s *State) turnRecorded(step *Step, d events.Turn) {
 		s.charge(step, d.Usage)
 	case *events.ModelFailed:
 		step.NotBefore = d.RetryAt
+		s.charge(step, d.Usage)
 	case *events.ToolReturned:
 		step.Returned++
 		s.edited(step, d.Edit)

@@ -22,18 +22,19 @@ const (
 
 // Overview is a run in a list.
 type Overview struct {
-	Run      string         `json:"run"`
-	Status   Status         `json:"status"`
-	Outcome  events.Outcome `json:"outcome"`
-	Reason   events.Reason  `json:"reason"`
-	Detail   string         `json:"detail"`
-	Title    string         `json:"title"`
-	Repo     string         `json:"repo"`
-	Workflow string         `json:"workflow"`
-	Branch   string         `json:"branch"`
-	Started  time.Time      `json:"started"`
-	Updated  time.Time      `json:"updated"`
-	Usage    events.Usage   `json:"usage"`
+	Run         string         `json:"run"`
+	Status      Status         `json:"status"`
+	Outcome     events.Outcome `json:"outcome"`
+	Reason      events.Reason  `json:"reason"`
+	Detail      string         `json:"detail"`
+	Title       string         `json:"title"`
+	Repo        string         `json:"repo"`
+	Workflow    string         `json:"workflow"`
+	Branch      string         `json:"branch"`
+	PullRequest string         `json:"pull_request,omitempty"`
+	Started     time.Time      `json:"started"`
+	Updated     time.Time      `json:"updated"`
+	Usage       events.Usage   `json:"usage"`
 }
 
 // Result is a run as people and programs see it.
@@ -103,7 +104,8 @@ func (s *State) Status() Status {
 func (s *State) Overview() Overview {
 	o := Overview{
 		Run: s.Run, Status: s.Status(), Repo: s.Started.Repo, Workflow: s.workflow().Name,
-		Branch: s.Delivery.Branch, Started: s.StartedAt, Updated: s.UpdatedAt, Usage: s.Ledger.Total,
+		Branch: s.Delivery.Branch, PullRequest: s.Delivery.PullRequest,
+		Started: s.StartedAt, Updated: s.UpdatedAt, Usage: s.Ledger.Total,
 	}
 	if issues := s.Started.Issues; len(issues) == 1 {
 		o.Title = issues[0].Title
@@ -134,7 +136,7 @@ func (s *State) Result() Result {
 		Debt: []events.Debt{}, UsageBy: s.Ledger, Kept: s.Delivery.Kept, Questions: s.Questions(),
 	}
 	r.Files = append([]authorship.File{}, authorship.Files(s.Edits, s.Started.Base.Tree, r.Tree)...)
-	r.Notes = slices.Concat(s.Started.Notes, s.largeBinaries(r.Files))
+	r.Notes = slices.Concat(s.Started.Notes, s.Delivery.Notes, s.largeBinaries(r.Files))
 	if s.Forked != nil {
 		r.ForkedFrom = s.Forked.From
 	}

@@ -48,7 +48,7 @@ func Tokens(n int64) string {
 // Cost writes a cost, which is never shown as zero when it is unknown.
 func Cost(u events.Usage) string {
 	switch {
-	case u.Calls == 0:
+	case u.IsZero():
 		return "-"
 	case u.CostUSD == nil:
 		return "unknown"
@@ -61,10 +61,14 @@ func Cost(u events.Usage) string {
 
 // Usage writes calls, tokens and cost on one line.
 func Usage(u events.Usage) string {
-	if u.Calls == 0 {
+	if u.IsZero() {
 		return "no model call"
 	}
-	line := Count(u.Calls, "call") + ", " + Tokens(u.InputTokens) + " tokens in"
+	line := Count(u.Calls, "call")
+	if u.FailedCalls > 0 {
+		line += fmt.Sprintf(" and %d failed", u.FailedCalls)
+	}
+	line += ", " + Tokens(u.InputTokens) + " tokens in"
 	if u.CachedTokens+u.CacheWriteTokens > 0 {
 		line += fmt.Sprintf(" (%s cached, %s written to cache)", Tokens(u.CachedTokens), Tokens(u.CacheWriteTokens))
 	}
