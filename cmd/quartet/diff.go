@@ -1,50 +1,87 @@
 package main
 
 import (
+	"context"
+	"errors"
+	"fmt"
 	"os"
-	"strings"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"quartet/events"
 	"quartet/internal/flow"
-	"quartet/internal/journal"
 	"quartet/internal/view"
 	"quartet/internal/workspace"
 )
 
 func (a *app) diffCommand() *cobra.Command {
-	return &cobra.Command{
-		Use:               "diff RUN",
-		Short:             "Show a run's changes, delivered or not",
-		Args:              exactly(1),
-		ValidArgsFunction: a.completeRun,
+	var options workspace.DiffOptions
+	cmd := &cobra.Command{
+		Use:   "diff RUN [FROM [TO]] [-- PATH...]",
+		Short: "Show a run's changes, in all or between two events",
+		Long: "FROM and TO are the numbers of events, as `quartet replay` shows them. By default the diff is from\n" +
+			"the base to the latest files, delivered or not. Into a pipe or a file, it is a patch for `git apply`.",
+		Example:               "  quartet diff last\n  quartet diff last 12 30 -- src/parse.go",
+		DisableFlagsInUseLine: true,
+		ValidArgsFunction:     a.completeRun,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			ctx := cmd.Context()
-			run, err := a.load(ctx, args[0])
-			if err != nil {
+			if dash := cmd.ArgsLenAtDash(); dash >= 0 {
+				args, options.Paths = args[:dash], args[dash:]
+			}
+			if err := between(1, 3)(cmd, args); err != nil {
 				return err
 			}
-			base := journal.View(run, func(s *flow.State) events.Base { return s.Started.Base })
-			trees, err := a.office.Host.Trees(ctx, base, run)
-			if err != nil {
-				return err
+			points := [2]seq{1}
+			for i, arg := range args[1:] {
+				if err := points[i].Set(arg); err != nil {
+					return refuse(fmt.Errorf("%w; paths go after --", err))
+				}
 			}
-			defer trees.Close()
-			from, to := base.Tree, journal.View(run, (*flow.State).Tree)
-			if !a.json && !term.IsTerminal(int(os.Stdout.Fd())) {
-				return trees.Diff(ctx, os.Stdout, from, to, workspace.DiffOptions{Binary: true})
-			}
-			var patch strings.Builder
-			if err := trees.Diff(ctx, &patch, from, to, workspace.DiffOptions{}); err != nil {
-				return err
-			}
-			return a.print(struct {
-				From string `json:"from"`
-				To   string `json:"to"`
-				Diff string `json:"diff"`
-			}{from, to, patch.String()}, func() string { return view.Text(patch.String()) })
+			return a.diff(cmd.Context(), args[0], points, options)
 		},
+	}
+	cmd.Flags().BoolVar(&options.Stat, "stat", false, "print a line for each file in place of the patch")
+	return cmd
+}
+
+func (a *app) diff(ctx context.Context, name string, points [2]seq, options workspace.DiffOptions) error {
+	var (
+		ids [2]string
+		// The later point knows how both trees came about.
+		later = &flow.State{}
+	)
+	for i, at := range points {
+		point, err := a.visit(ctx, name, at, nil)
+		if err != nil {
+			return err
+		}
+		// By the second visit, `last` could mean another run.
+		if name, ids[i] = point.State.Run, point.Tree(); point.State.Seq > later.Seq {
+			later = point.State
+		}
+	}
+	trees, err := a.office.Host.Trees(ctx, later.Started.Base, later)
+	if err != nil {
+		return err
+	}
+	defer trees.Close()
+	from, to := ids[0], ids[1]
+	switch {
+	case a.json:
+		// Whatever cannot be rebuilt must fail before the object is opened.
+		if _, err := trees.Changes(ctx, from, to); err != nil {
+			return err
+		}
+		fmt.Printf(`{"from":%q,"to":%q,"diff":"`, from, to)
+		out := view.JSONStream(os.Stdout)
+		err := errors.Join(trees.Diff(ctx, out, from, to, options), out.Flush())
+		fmt.Println(`"}`)
+		return err
+	case term.IsTerminal(int(os.Stdout.Fd())):
+		out := view.TextStream(os.Stdout)
+		return errors.Join(trees.Diff(ctx, out, from, to, options), out.Flush())
+	default:
+		options.Binary = true
+		return trees.Diff(ctx, os.Stdout, from, to, options)
 	}
 }

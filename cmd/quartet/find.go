@@ -11,6 +11,8 @@ import (
 	"github.com/oklog/ulid/v2"
 	"github.com/spf13/cobra"
 
+	"quartet/events"
+	"quartet/internal/flow"
 	"quartet/internal/history"
 	"quartet/internal/journal"
 )
@@ -66,6 +68,16 @@ func (a *app) load(ctx context.Context, name string) (*journal.Run, error) {
 	return run, nil
 }
 
+// visit finds a run, and reads it up to an event. It shows each event on the way, unless each is nil.
+func (a *app) visit(ctx context.Context, name string, at seq, each func(*flow.State, events.Event) error) (history.Point, error) {
+	id, err := a.find(ctx, name)
+	if err != nil {
+		return history.Point{}, err
+	}
+	point, err := history.Visit(ctx, a.store, id, int(at), each)
+	return point, mistaken(name, err)
+}
+
 // mistaken refuses the name of a run or of an event that does not exist. Other errors stay as they are.
 func mistaken(name string, err error) error {
 	switch {
@@ -118,7 +130,8 @@ func between(least, most int) cobra.PositionalArgs {
 		case len(args) > most:
 			return refuse(fmt.Errorf("too many arguments (text with spaces needs quotes); usage: %s", cmd.UseLine()))
 		default:
-			return nil
+			// Left to cobra, this would come too late to count as a refusal.
+			return refuse(cmd.ValidateFlagGroups())
 		}
 	}
 }

@@ -1,36 +1,141 @@
 package main
 
 import (
+	"bufio"
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+
 	"github.com/spf13/cobra"
+	"golang.org/x/term"
 
 	"quartet/events"
 	"quartet/internal/flow"
+	"quartet/internal/history"
 	"quartet/internal/view"
-	"quartet/store"
 )
 
 func (a *app) replayCommand() *cobra.Command {
-	return &cobra.Command{
-		Use:               "replay RUN",
-		Short:             "Print a run's timeline",
+	var (
+		filter         view.Filter
+		until, request seq
+		verify         bool
+	)
+	cmd := &cobra.Command{
+		Use:   "replay RUN",
+		Short: "Print a run's timeline, return to any event, or verify it",
+		Long: "Each line is one event: its number, time, type and stage, what happened, and in brackets why.\n" +
+			"With --json, each line is the whole event. Replay calls no model, and changes nothing.",
+		Example: "  quartet replay last --stage review --type step,iteration\n  quartet replay last --until 14\n" +
+			"  quartet replay last --request 15\n  quartet replay last --verify",
 		Args:              exactly(1),
 		ValidArgsFunction: a.completeRun,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			id, err := a.find(cmd.Context(), args[0])
-			if err != nil {
-				return err
+			switch {
+			case verify:
+				return a.verify(cmd.Context(), args[0])
+			case request != history.Latest:
+				return a.request(cmd.Context(), args[0], request)
+			default:
+				return a.timeline(cmd.Context(), args[0], filter, until)
 			}
-			var state flow.State
-			err = a.store.Read(cmd.Context(), id, store.Cursor{}, func(e events.Event, _ store.Cursor) error {
-				if err := flow.Evolve(&state, e); err != nil {
-					return err
-				}
-				return a.print(e, func() string { return view.Line(&state, e) + "\n" })
-			})
-			if err == nil && state.Started == nil {
-				return noRun(args[0])
-			}
-			return err
 		},
 	}
+	f := cmd.Flags()
+	f.StringArrayVar(&filter.Issues, "issue", nil, "only the events of the issue `ID`; may be repeated")
+	f.StringSliceVar(&filter.Stages, "stage", nil, "only the events of these `STAGES`")
+	f.StringSliceVar(&filter.Types, "type", nil, "only these `TYPES` of event, such as model.replied, or step for every step.*")
+	f.Var(&until, "until", "stop after this event, and print the state there; with --json, only the state")
+	f.Var(&request, "request", "print the exact request behind this model.replied event")
+	f.BoolVar(&verify, "verify", false, "check the chain and the blobs, derive each decision again, and rebuild each tree")
+	for _, other := range []string{"issue", "stage", "type", "until"} {
+		cmd.MarkFlagsMutuallyExclusive("verify", "request", other)
+	}
+	return cmd
+}
+
+func (a *app) timeline(ctx context.Context, name string, filter view.Filter, until seq) error {
+	out := bufio.NewWriterSize(os.Stdout, 64<<10)
+	each := func(state *flow.State, e events.Event) (err error) {
+		if !filter.Match(state, e) {
+			return nil
+		}
+		var line []byte
+		if !a.json {
+			line = []byte(view.Line(state, e))
+		} else if line, err = e.Encode(); err != nil {
+			return err
+		}
+		_, err = out.Write(append(line, '\n'))
+		return err
+	}
+	if a.json && until != history.Latest {
+		each = nil
+	}
+	point, err := a.visit(ctx, name, until, each)
+	if err := errors.Join(err, out.Flush()); err != nil {
+		return err
+	}
+	// A split adds issues, so the filter can be judged only now.
+	if err := filter.Check(point.State); err != nil || until == history.Latest {
+		return refuse(err)
+	}
+	result := point.Result()
+	return a.print(result, func() string { return "\n" + view.Moment(result) })
+}
+
+func (a *app) request(ctx context.Context, name string, at seq) error {
+	point, err := a.visit(ctx, name, at, nil)
+	if err != nil {
+		return err
+	}
+	reply, ok := point.Event.Data.(*events.ModelReplied)
+	if !ok {
+		return refuse(fmt.Errorf("event %d is %s, which had no request; `quartet replay %s --type model.replied` lists the replies",
+			at, point.Event.Type, name))
+	}
+	request, err := a.models.Request(point.State, reply)
+	if err != nil {
+		return err
+	}
+	if request.Assumed {
+		fmt.Fprintf(os.Stderr, "The settings lack the provider of %s. The messages are exact; what a provider's settings add is as by default.\n",
+			view.Short(reply.Model, 100))
+	}
+	if a.json || !term.IsTerminal(int(os.Stdout.Fd())) {
+		_, err = os.Stdout.Write(request.Body)
+		return err
+	}
+	var indented bytes.Buffer
+	if err := json.Indent(&indented, request.Body, "", "  "); err != nil {
+		return err
+	}
+	_, err = fmt.Println(view.Text(indented.String()))
+	return err
+}
+
+func (a *app) verify(ctx context.Context, name string) error {
+	id, err := a.find(ctx, name)
+	if err != nil {
+		return err
+	}
+	v, err := history.Verify(ctx, a.store, a.office.Host, id)
+	if err != nil {
+		return mistaken(name, err)
+	}
+	err = a.print(v, func() string {
+		counts := fmt.Sprintf("%s in their chain, %s intact, %s derived again, %s rebuilt",
+			view.Count(v.Events, "event"), view.Count(v.Blobs, "blob"), view.Count(v.Decisions, "decision"), view.Count(v.Trees, "tree"))
+		if v.OK {
+			return fmt.Sprintf("Run %s is verified: %s.\n", id, counts)
+		}
+		return view.Text(fmt.Sprintf("Run %s differs: %s\nUp to there: %s.\n", id, v.Mismatch, counts))
+	})
+	if err == nil && !v.OK {
+		return &exitError{status: exitFailed}
+	}
+	return err
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -79,7 +80,7 @@ func describe(s *flow.State, data events.Data) Entry {
 		return Entry{Step: d.Step, Text: map[bool]string{true: "answered yes", false: "answered no"}[d.Yes]}
 
 	case *events.StepRequested:
-		return Entry{Step: d.Step, Text: requested(d)}
+		return Entry{Step: d.Step, Text: because(requested(d), cmp.Or(d.Why, routed(s, d)))}
 	case *events.StepClaimed:
 		if s.Step(d.Step).Losses > 0 {
 			return Entry{Step: d.Step, Text: "takeover by " + d.Worker}
@@ -159,7 +160,34 @@ func requested(d *events.StepRequested) string {
 	if d.Iteration > 0 {
 		text += fmt.Sprintf(", iteration %d", d.Iteration)
 	}
-	return because(text, d.Why)
+	return text
+}
+
+// routed gives the reason for a step that the rules recorded none for, because it took the ordinary way.
+func routed(s *flow.State, d *events.StepRequested) string {
+	stage, _ := s.Started.Workflow.Stage(d.Stage)
+	switch {
+	case d.Task == events.TaskBaseline:
+		return "to learn what fails before any change"
+	case d.Task == events.TaskDeliver:
+		return "every issue has ended"
+	case d.Entry == events.EntryResume:
+		return "carries on after a resume or a fork"
+	case d.Entry == events.EntryExtend:
+		return "a person granted more budget"
+	case stage.Alongside != "":
+		return "runs alongside " + stage.Alongside
+	}
+	for _, before := range slices.Backward(s.Steps[:d.Step-1]) {
+		switch report := before.Report(); {
+		case before.Issue != d.Issue || before.Task == events.TaskBaseline:
+		case report.Verdict != nil && report.Verdict.Passes(), report.Evidence != nil && report.Evidence.Passes():
+			return before.Stage + " passed"
+		default:
+			return before.Stage + " finished"
+		}
+	}
+	return "the first stage"
 }
 
 func judged(d *events.IterationJudged) string {
