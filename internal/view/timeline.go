@@ -54,7 +54,11 @@ func (e Entry) In(s *flow.State) string {
 func describe(s *flow.State, data events.Data) Entry {
 	switch d := data.(type) {
 	case *events.RunStarted:
-		return Entry{Text: fmt.Sprintf("%s on %s at %.12s, workflow %s", Count(len(d.Issues), "issue"), d.Repo, d.Base.Commit, d.Workflow.Name)}
+		text := fmt.Sprintf("%s on %s at %.12s, workflow %s", Count(len(d.Issues), "issue"), d.Repo, d.Base.Commit, d.Workflow.Name)
+		if d.Proposal != nil && d.Proposal.Follows != "" {
+			text += ", follows " + d.Proposal.Follows
+		}
+		return Entry{Text: text}
 	case *events.RunResumed:
 		return Entry{Text: because("resumed", d.Note)}
 	case *events.RunForked:
@@ -221,7 +225,7 @@ func finished(d *events.StepFinished) string {
 	case d.Merge != nil:
 		return "merged cleanly"
 	case d.Delivery != nil && d.Delivery.Branch != "":
-		return fmt.Sprintf("%s is at %.12s", d.Delivery.Branch, d.Delivery.Commit)
+		return because(fmt.Sprintf("%s is at %.12s", d.Delivery.Branch, d.Delivery.Commit), d.Delivery.PullRequest)
 	case d.Delivery != nil:
 		return "kept the work as " + Count(len(d.Delivery.Kept), "stash commit")
 	case d.Summary != "":
