@@ -35,7 +35,7 @@ func (a *app) root() *cobra.Command {
 	group("Work", a.demoCommand(), a.runCommand(), a.planCommand())
 	group("Look", a.lsCommand(), a.showCommand(), a.diffCommand(), a.blameCommand(), a.replayCommand())
 	group("Steer", a.resumeCommand(), a.answerCommand(), a.cancelCommand())
-	group("Debug", append(a.debugCommands(), a.uiCommands()...)...)
+	group("Debug", append(a.debugCommands(), a.uiCommand())...)
 	group("Serve", a.serviceCommands()...)
 	group("Set up", a.checkCommands()...)
 	return root

@@ -1,0 +1,90 @@
+package web
+
+import (
+	"fmt"
+
+	"quartet/internal/flow"
+)
+
+// The measures of the issue graph, in pixels.
+const (
+	nodeWidth, nodeHeight = 208, 50
+	columnGap, rowGap     = 48, 12
+)
+
+// graph has each issue to the right of those that it waits for, and of the one that it was split from.
+type graph struct {
+	Width, Height int
+	Nodes         []*node
+	Edges         []edge
+
+	state *flow.State
+	byID  map[string]*node
+	// filled counts the nodes in each column.
+	filled map[int]int
+}
+
+type node struct {
+	*flow.Issue
+	State               string
+	X, Y, Width, Height int
+	column              int
+}
+
+type edge struct {
+	Path  string
+	Split bool
+}
+
+// Graph lays out the issues as they stood at the chosen event.
+func (p *runPage) Graph() *graph {
+	g := &graph{state: p.Then, byID: map[string]*node{}, filled: map[int]int{}}
+	for _, is := range p.Then.Issues {
+		g.Nodes = append(g.Nodes, g.place(is))
+	}
+	return g
+}
+
+func (g *graph) place(is *flow.Issue) *node {
+	if n := g.byID[is.ID]; n != nil {
+		return n
+	}
+	n := &node{Issue: is, State: issueState(is), Width: nodeWidth, Height: nodeHeight}
+	g.byID[is.ID] = n
+	var sources []*node
+	for _, id := range is.DependsOn {
+		if other := g.state.Issue(id); other != nil {
+			sources = append(sources, g.place(other))
+		}
+	}
+	if is.Parent != nil {
+		sources = append(sources, g.place(is.Parent))
+	}
+	for _, source := range sources {
+		n.column = max(n.column, source.column+1)
+	}
+	n.X, n.Y = n.column*(nodeWidth+columnGap), g.filled[n.column]*(nodeHeight+rowGap)
+	g.filled[n.column]++
+	g.Width, g.Height = max(g.Width, n.X+nodeWidth), max(g.Height, n.Y+nodeHeight)
+	for _, source := range sources {
+		g.Edges = append(g.Edges, edge{curve(source, n), source.Issue == is.Parent})
+	}
+	return n
+}
+
+func curve(from, to *node) string {
+	x, y, endY := from.X+nodeWidth, from.Y+nodeHeight/2, to.Y+nodeHeight/2
+	bend := x + columnGap/2
+	return fmt.Sprintf("M%d %d C%d %d %d %d %d %d H%d", x, y, bend, y, bend, endY, x+columnGap, endY, to.X)
+}
+
+func issueState(is *flow.Issue) string {
+	switch {
+	case is.Finished != nil:
+		return string(is.Finished.Outcome)
+	case is.Tree != "":
+		return string(flow.Running)
+	default:
+		return "queued"
+	}
+}

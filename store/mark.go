@@ -1,0 +1,15 @@
+package store
+
+import "context"
+
+// Mark stands for the whole log at one moment. Two marks are equal when nothing was appended or cleared between them.
+type Mark struct{ last, held uint64 }
+
+// Mark returns the log's mark. It reads no event.
+func (s *Store) Mark(ctx context.Context) (Mark, error) {
+	info, err := s.info(ctx, LogStream, "")
+	if err != nil {
+		return Mark{}, err
+	}
+	return Mark{info.State.LastSeq, info.State.Msgs}, nil
+}
