@@ -19,7 +19,7 @@ test-chaos:
 	$(HEAVY) ./internal/e2e -run '^TestChaos'
 
 test-languages:
-	$(HEAVY) ./internal/e2e ./internal/checks ./internal/evidence ./internal/sandbox -run '^TestLanguages'
+	$(HEAVY) ./internal/e2e ./internal/checks ./internal/evidence ./internal/eval ./internal/sandbox -run '^TestLanguages'
 
 test-kicad:
 	$(HEAVY) ./internal/e2e -run '^TestKiCad'
@@ -48,6 +48,10 @@ bench-peers:
 	npm install --prefix bin/peers --ignore-scripts @earendil-works/pi-coding-agent @openai/codex
 	QUARTET_BENCH_PEERS=$(CURDIR)/bin/peers $(BENCHMARKS) -benchtime=5x \
 		-exec "unshare --user --map-root-user --net sh -c 'ip link set lo up && exec \"\$$@\"' sh"
+
+# Such as: make eval EVAL='-config local.yaml -- --model local/qwen3 --max-turns 10'
+eval: build
+	go run ./internal/eval $(EVAL)
 
 VERSION ?= $(shell git describe --tags --always --dirty)
 PLATFORMS ?= linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
