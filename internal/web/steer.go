@@ -81,8 +81,11 @@ func (s *Site) fork(ctx context.Context, run *journal.Run, form url.Values) (*jo
 	if err != nil {
 		return nil, err
 	}
-	foreground := journal.View(run, func(s *flow.State) bool { return s.Pool != events.SharedPool })
-	return history.Fork(ctx, s.Store, run.ID(), at, foreground, resumed)
+	shared, err := history.Shared(ctx, s.Store, run)
+	if err != nil {
+		return nil, err
+	}
+	return history.Fork(ctx, s.Store, run.ID(), at, history.ForkOptions{Foreground: !shared, RunResumed: resumed})
 }
 
 func (s *Site) resumed(form url.Values) (events.RunResumed, error) {
