@@ -13,8 +13,8 @@ import (
 	"quartet/internal/view"
 )
 
-// cancelWait is how long cancel waits for the shared workers to wind a run up. They do so later if none is there.
-const cancelWait = 10 * time.Second
+// windUpWait is how long the shared workers get to wind a run up. They do so later if none is there.
+const windUpWait = 10 * time.Second
 
 func (a *app) cancelCommand() *cobra.Command {
 	return &cobra.Command{
@@ -33,17 +33,26 @@ func (a *app) cancelCommand() *cobra.Command {
 			} else if err != nil {
 				return err
 			}
-			if journal.View(run, func(s *flow.State) bool { return s.Pool == events.SharedPool }) {
-				var stop context.CancelFunc
-				ctx, stop = context.WithTimeout(ctx, cancelWait)
-				defer stop()
-			}
-			state, err := a.attend(ctx, run, []events.Role{events.Coordinator, events.Courier})
-			if err != nil && (state.Started == nil || !errors.Is(err, context.DeadlineExceeded)) {
+			state, err := a.windUp(ctx, run)
+			if err != nil {
 				return err
 			}
 			result := state.Result()
 			return a.print(result, func() string { return view.Summary(result, false) })
 		},
 	}
+}
+
+// windUp waits for the end of a run that needs no model any more, and serves it if its own process has gone.
+func (a *app) windUp(ctx context.Context, run *journal.Run) (*flow.State, error) {
+	if journal.View(run, func(s *flow.State) bool { return s.Pool == events.SharedPool }) {
+		var stop context.CancelFunc
+		ctx, stop = context.WithTimeout(ctx, windUpWait)
+		defer stop()
+	}
+	state, err := a.attend(ctx, run, []events.Role{events.Coordinator, events.Courier})
+	if state.Started != nil && errors.Is(err, context.DeadlineExceeded) {
+		return state, nil
+	}
+	return state, err
 }

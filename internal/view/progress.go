@@ -129,5 +129,9 @@ func doing(step *flow.Step) string {
 	if step.Returned < len(step.Calls) {
 		now = Call(step.Calls[step.Returned])
 	}
-	return fmt.Sprintf("iteration %d · %s of %d · %s tokens · %s", step.Iteration, Count(step.Usage.Calls, "turn"), step.Turns, Tokens(step.Usage.Tokens()), now)
+	spent := Tokens(step.Usage.Tokens()) + " tokens"
+	if step.Usage.CostUSD != nil {
+		spent += " · " + Cost(step.Usage)
+	}
+	return fmt.Sprintf("iteration %d · %s of %d · %s · %s", step.Iteration, Count(step.Usage.Calls, "turn"), step.Turns, spent, now)
 }
