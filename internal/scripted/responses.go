@@ -45,6 +45,8 @@ func parseResponses(req *Request) error {
 		switch {
 		case item.Type == "function_call_output":
 			req.Messages = append(req.Messages, Message{Role: Tool, CallID: item.CallID, Text: item.Output})
+		case item.Role == "developer" || item.Role == "system":
+			req.System += item.Content.String()
 		case item.Type == "message" && item.Role != Assistant:
 			req.Messages = append(req.Messages, Message{Role: item.Role, Text: item.Content.String()})
 		case item.Type == "message":

@@ -36,7 +36,8 @@ type Request struct {
 	Messages []Message
 	Body     []byte
 	Header   http.Header
-	Time     time.Time
+	// Time is when the whole body had been read.
+	Time time.Time
 	// Context ends when the client hangs up or the server closes. A script that blocks must watch it.
 	Context context.Context
 }

@@ -110,12 +110,12 @@ func keyIn(h http.Header) string {
 
 func (s *Server) handler(a api) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		req := Request{API: a.name, Header: r.Header, Time: time.Now(), Context: r.Context()}
+		req := Request{API: a.name, Header: r.Header, Context: r.Context()}
 		body := bytes.NewBuffer(make([]byte, 0, max(r.ContentLength, 0)+bytes.MinRead))
 		if _, err := body.ReadFrom(r.Body); err != nil {
 			return // The client was killed in mid-request, which is no objection.
 		}
-		req.Body = body.Bytes()
+		req.Body, req.Time = body.Bytes(), time.Now()
 		if err := s.admit(a, &req); err != nil {
 			answer(w, Fail(http.StatusBadRequest, err.Error()))
 			return
