@@ -1,0 +1,102 @@
+package prompts
+
+import (
+	"flag"
+	"maps"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"quartet/events"
+)
+
+var update = flag.Bool("update", false, "rewrite the golden files")
+
+const goldenDir = "../testdata/prompts"
+
+// fullTask has something in every part. TestTheFullTaskIsFull keeps it so.
+func fullTask() Task {
+	finding := events.Finding{ID: "quoting", Severity: events.Blocking, Risk: events.Security, Title: "The name is not quoted", Detail: "It is split.\nQuote it.", File: "greet.sh", Line: 1}
+	rejection := events.IterationJudged{Iteration: 1, Stage: "review", Summary: "Unsafe.", Findings: []events.Finding{finding}}
+	return Task{
+		Issue: events.Issue{
+			Title: "Greet by name", Description: "greet.sh ignores its argument.\n", AcceptanceCriteria: []string{"It prints the name", "It works with no name"},
+			Guidance: &events.Guidance{NeedsNewTests: new(true), EstimatedScope: "small", TestingGuidance: "Try a name with a space.", ReviewFocus: "Quoting"},
+		},
+		Stage: events.Stage{
+			Role: events.QA, AllowedPaths: []string{"*.sh", "docs/**"}, MayNotCreate: []string{"*.bak"}, MaxFiles: 3, MaxLines: 80, MaxDeleteRatio: 0.3,
+			Outputs: []string{"greet.sh"}, CompleteWhen: []events.Predicate{{File: "greet.sh", Contains: "Hello"}, {Run: "sh test.sh"}},
+		},
+		Rules: "Keep it POSIX.\n", Map: "greet.sh\ntest.sh\n", Checks: []Check{{"test", "sh test.sh"}},
+		Context: []Quote{{"greet.sh", "echo Hello\n"}, {"README.md", "```sh\nsh greet.sh\n```\n"}}, Omitted: []string{"names.txt"},
+		Why: "self-route 1 of 1: the model stalled", Note: "Leave the README alone.", Feedback: &rejection,
+		Advice:    &events.Advice{Action: events.RetryApproach, Diagnosis: "echo is the wrong tool.", NewApproach: "Use printf.", ApproachChanges: []string{"Drop echo"}},
+		Upstream:  []events.Debt{{Issue: "usage", Title: "No help text", Detail: "-h prints nothing."}},
+		Abandoned: "-echo Hello\n+echo Hi\n", Changed: []string{"greet.sh"},
+		Constraints: []string{"shell: POSIX only"}, Obligations: []string{"revisit test.sh"},
+		Diff: "-echo Hello\n+echo Hello, $1\n", Since: "-echo Hi\n+echo Hello, $1\n", Binaries: []string{"logo.png"},
+		Claims:   []Quote{{"Summary by code", "Use the name."}},
+		Evidence: &events.Evidence{Summary: []string{"test: pass"}, Notes: []string{"1 new test fails on the base"}, Debt: []events.Debt{{Title: "TestOld is a known failure"}}},
+		Earlier:  []events.Finding{finding}, History: []events.IterationJudged{rejection}, LastAdvice: true, Refusals: []string{"split would be refused"},
+	}
+}
+
+func rendered() map[string]string {
+	all := map[string]string{
+		"tool-rules":             ToolRules("finish"),
+		"verdict-format":         VerdictFormat(nil, nil),
+		"verdict-format-routing": VerdictFormat([]string{"implementation", "validation"}, []string{"code", "docs"}),
+		"advice-format":          AdviceFormat(),
+		"note":                   Note("Leave the README alone.\n"),
+		"converge":               Converge(5, "finish"),
+		"converge-writer":        Converge(1, ""),
+		"repeating":              Repeating(),
+		"no-call":                NoCall("finish", false, false),
+		"no-call-in-text":        NoCall("verdict", true, false),
+		"no-call-cut-off":        NoCall("finish", false, true),
+		"unusable":               Unusable("it is empty"),
+		"cut-off":                CutOff(),
+		"lookups":                Lookups([]Quote{{"read_file greet.sh", "echo Hello\n"}}),
+		"compacted":              Compacted("The test is next.", []Action{{events.ToolCall{Name: "shell", Arguments: `{"command":"sh test.sh"}`}, "FAIL\n[exit status 1]"}}),
+	}
+	bare := Task{Issue: events.Issue{Title: "Greet by name"}}
+	untested := Task{Issue: events.Issue{Title: "Greet by name", Guidance: &events.Guidance{NeedsNewTests: new(false)}}}
+	for name, message := range map[string]func(Task) string{"coder": Task.Coder, "followup": Task.FollowUp, "judge": Task.Judge, "advisor": Task.Advisor} {
+		all[name+"-full"], all[name+"-bare"] = message(fullTask()), message(bare)
+	}
+	all["coder-no-new-tests"], all["judge-no-new-tests"] = untested.Coder(), untested.Judge()
+	for _, name := range Names() {
+		all["role-"+name], _ = Builtin(name)
+	}
+	return all
+}
+
+func TestGolden(t *testing.T) {
+	all := rendered()
+	if *update {
+		require.NoError(t, os.RemoveAll(goldenDir))
+		require.NoError(t, os.MkdirAll(goldenDir, 0o755))
+		for name, text := range all {
+			require.NoError(t, os.WriteFile(filepath.Join(goldenDir, name+".txt"), []byte(text), 0o644))
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(all)) {
+		want, err := os.ReadFile(filepath.Join(goldenDir, name+".txt"))
+		require.NoError(t, err, "run go test ./prompts -update")
+		assert.Equal(t, string(want), all[name], "%s has changed; read the difference, then run go test ./prompts -update", name)
+	}
+	stored, err := os.ReadDir(goldenDir)
+	require.NoError(t, err)
+	assert.Len(t, stored, len(all), "a golden file has no prompt")
+}
+
+func TestTheFullTaskIsFull(t *testing.T) {
+	for field, value := range reflect.ValueOf(fullTask()).Fields() {
+		assert.False(t, value.IsZero(), "fullTask has no %s, so no golden file shows it", field.Name)
+	}
+}
