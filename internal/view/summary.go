@@ -30,6 +30,7 @@ func Summary(r flow.Result, full bool) string {
 	if r.Branch != "" {
 		p.field("Branch", fmt.Sprintf("%s (%.12s)", r.Branch, r.Commit))
 	}
+	p.field("Pull request", r.PullRequest)
 	if len(r.Issues) == 1 {
 		p.field("Work", effort(r.Issues[0]))
 	}
@@ -105,10 +106,11 @@ func effort(is flow.IssueResult) string {
 func Question(q *events.QuestionAsked) string {
 	var p page
 	p.line("The budget is spent: %s.", q.Detail)
-	p.field("Turns used", fmt.Sprint(q.Turns))
-	p.field("Files touched", cmp.Or(Short(strings.Join(q.Files, ", "), 400), "none"))
-	p.field("Open obligations", cmp.Or(Short(strings.Join(q.Obligations, "; "), 400), "none"))
-	p.field("Model", Usage(q.Usage))
+	row := func(name, value string) { p.line("  %-17s %s", name+":", cmp.Or(Short(value, 400), "none")) }
+	row("Turns used", fmt.Sprint(q.Turns))
+	row("Files touched", strings.Join(q.Files, ", "))
+	row("Open obligations", strings.Join(q.Obligations, "; "))
+	row("Spent so far", Usage(q.Usage))
 	return Text(strings.TrimSuffix(p.String(), "\n"))
 }
 
@@ -121,7 +123,7 @@ func next(r flow.Result) []string {
 	if len(r.Files) > 0 {
 		add("quartet diff "+r.Run, "read the change")
 	}
-	if r.Branch != "" && local {
+	if r.Branch != "" && local && r.PullRequest == "" {
 		add(git+" merge "+r.Branch, "take it")
 	}
 	switch {
@@ -130,15 +132,26 @@ func next(r flow.Result) []string {
 	case r.Status == flow.Running:
 		add("quartet resume "+r.Run, "follow it, and carry it on if its process has gone")
 	case !r.Outcome.Succeeded():
-		add("quartet resume "+r.Run+knownFailures(r), "carry on from where it stopped")
+		add("quartet resume "+r.Run+knownFailures(r), "carry on from where it stopped, with its budgets renewed")
 		for _, is := range r.Issues {
 			if i := lastKept(r.Kept, is.ID); i >= 0 && local && !is.Outcome.Succeeded() {
-				add(git+" stash apply "+r.Kept[i].Ref, "take the unfinished work")
+				add(git+" stash apply "+r.Kept[i].Ref, "take the unfinished work"+of(r, is))
 			}
+		}
+		if !local && len(r.Kept) > 0 {
+			add("quartet checkout "+r.Run+" DIR", "take the unfinished work")
 		}
 	}
 	add("quartet replay "+r.Run, "see every step")
 	return commands
+}
+
+// of names an issue, where the run has several.
+func of(r flow.Result, is flow.IssueResult) string {
+	if len(r.Issues) == 1 {
+		return ""
+	}
+	return " of " + Short(is.ID, 60)
 }
 
 func lastKept(kept []events.Kept, issue string) int {
