@@ -1,6 +1,8 @@
 package main
 
 import (
+	"fmt"
+
 	"github.com/spf13/cobra"
 
 	"quartet/internal/flow"
@@ -9,18 +11,40 @@ import (
 )
 
 func (a *app) showCommand() *cobra.Command {
-	return &cobra.Command{
+	cmd := &cobra.Command{
 		Use:               "show RUN",
-		Short:             "Show a run's result, or how it stands",
+		Short:             "Show a run's result, how it stands, or one of its steps",
+		Example:           "  quartet show last\n  quartet show last --steps\n  quartet show last --step 2 --json",
 		Args:              exactly(1),
 		ValidArgsFunction: a.completeRun,
-		RunE: func(cmd *cobra.Command, args []string) error {
-			run, err := a.load(cmd.Context(), args[0])
-			if err != nil {
-				return err
-			}
+	}
+	number := optional(cmd.Flags(), cmd.Flags().Int, "step", "show step `N`: its prompt, answer, error output, exit status and duration")
+	list := cmd.Flags().Bool("steps", false, "list the steps, with their numbers")
+	cmd.MarkFlagsMutuallyExclusive("step", "steps")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		run, err := a.load(cmd.Context(), args[0])
+		switch {
+		case err != nil:
+			return err
+		case number() != nil:
+			return a.showStep(run, *number())
+		case *list:
+			steps := journal.View(run, view.Steps)
+			return a.print(struct {
+				Steps []view.StepHead `json:"steps"`
+			}{steps}, func() string { return view.StepList(steps) })
+		default:
 			result := journal.View(run, (*flow.State).Result)
 			return a.print(result, func() string { return view.Summary(result, true) })
-		},
+		}
 	}
+	return cmd
+}
+
+func (a *app) showStep(run *journal.Run, n int) error {
+	if count := journal.View(run, func(s *flow.State) int { return len(s.Steps) }); n < 1 || n > count {
+		return refuse(fmt.Errorf("there is no step %d: the run has %s, which `quartet show %s --steps` lists", n, view.Count(count, "step"), run.ID()))
+	}
+	step := journal.View(run, func(s *flow.State) view.Step { return view.StepOf(s, n) })
+	return a.print(step, step.Text)
 }

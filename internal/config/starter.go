@@ -27,7 +27,7 @@ func Starter(template string, setup events.Setup, checks []events.Check) (map[st
 		if err != nil {
 			return nil, err
 		}
-		dir := path.Join(".quartet", template)
+		dir := TemplateDir(template)
 		for name, content := range copies {
 			files[path.Join(dir, name)] = content
 		}
@@ -49,6 +49,9 @@ func Starter(template string, setup events.Setup, checks []events.Check) (map[st
 	files[ProjectFile] = text + fmt.Sprintf(starterBudgets, policy.MaxCodingIterations, policy.MaxAdvisorInvocations, policy.MaxTurns, policy.MaxCostUSD)
 	return files, nil
 }
+
+// TemplateDir is where a project keeps its copy of a shipped workflow.
+func TemplateDir(template string) string { return path.Join(".quartet", template) }
 
 const starterBudgets = `# provider/model, by stage id, by role or as the default. Providers and keys are in the operator's settings.
 # models: {default: ollama/qwen3}

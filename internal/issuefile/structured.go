@@ -15,12 +15,18 @@ type File struct {
 	Issues []events.Issue `json:"issues"`
 }
 
-// Excuse implements strict.Excuser for the keys that only a published issue has.
+// Excuse implements strict.Excuser for the keys that belong in another kind of file.
 func (File) Excuse(key string) string {
-	if key == "repo" || key == "base" || key == "workflow" {
+	switch key {
+	case "repo", "base", "workflow":
 		return key + " belongs in a published event; on the command line, use --" + key
+	case "stages":
+		return "this is a workflow, not an issue; name it with --workflow"
+	case "providers":
+		return "these are the operator's settings, not an issue; name them with --config"
+	default:
+		return ""
 	}
-	return ""
 }
 
 var (

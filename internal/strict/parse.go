@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v4"
@@ -51,6 +52,16 @@ func (r *Report) Parse(file, text string) (Document, bool) {
 
 // IsList reports whether the whole document is a list.
 func (d Document) IsList() bool { return d.root.Kind == yaml.SequenceNode }
+
+// Has reports whether the document is a mapping with this key.
+func (d Document) Has(key string) bool {
+	for pair := range slices.Chunk(d.root.Content, 2) {
+		if d.root.Kind == yaml.MappingNode && foldKey(pair[0].Value) == key {
+			return true
+		}
+	}
+	return false
+}
 
 // fits measures a node with its aliases expanded, so that a few lines cannot stand for gigabytes.
 func fits(n *yaml.Node, depth int, room *int) bool {

@@ -27,8 +27,9 @@ type File struct {
 	Artifacts   map[string]events.Predicate `json:"artifacts"`
 	Ignore      []string                    `json:"ignore"`
 	// Scaffold and Scripts name folders beside the file.
-	Scaffold string `json:"scaffold"`
-	Scripts  string `json:"scripts"`
+	Scaffold       string   `json:"scaffold"`
+	Scripts        string   `json:"scripts"`
+	ScaffoldUnless []string `json:"scaffold_unless"`
 	Settings
 }
 
@@ -57,6 +58,19 @@ func LoadIn(nameOrPath, root string) (Loaded, error) {
 	}
 	defer checkout.Close()
 	return load(nameOrPath, fsSource(checkout.FS()))
+}
+
+// Recognize reports whether a person's argument names a workflow, where it might also name an issue.
+func Recognize(nameOrPath string) bool {
+	// A pipe can be read only once, and that is for whoever it turns out to be meant for.
+	info, err := os.Stat(nameOrPath)
+	if err != nil || !info.IsDir() && !info.Mode().IsRegular() {
+		return slices.Contains(Names(), nameOrPath)
+	}
+	file, data, _ := diskSource().open(nameOrPath) // What cannot be read has no stages.
+	text, _ := strict.Text(data)
+	doc, ok := new(strict.Report).Parse(file, text)
+	return path.Base(file) == FileName || ok && doc.Has("stages")
 }
 
 func load(nameOrPath string, from source) (Loaded, error) {
@@ -94,13 +108,14 @@ func load(nameOrPath string, from source) (Loaded, error) {
 // resolve fills in the defaults.
 func (f File) resolve(at strict.Place, file string) events.Workflow {
 	w := events.Workflow{
-		Name:        cmp.Or(f.Name, strings.TrimSuffix(path.Base(file), path.Ext(file))),
-		OnExhausted: cmp.Or(f.OnExhausted, events.ExhaustedFail),
-		Stages:      f.Stages,
-		Probes:      f.Probes,
-		Constraints: f.Constraints,
-		Artifacts:   f.Artifacts,
-		Ignore:      f.Ignore,
+		Name:           cmp.Or(f.Name, strings.TrimSuffix(path.Base(file), path.Ext(file))),
+		OnExhausted:    cmp.Or(f.OnExhausted, events.ExhaustedFail),
+		Stages:         f.Stages,
+		Probes:         f.Probes,
+		Constraints:    f.Constraints,
+		Artifacts:      f.Artifacts,
+		Ignore:         f.Ignore,
+		ScaffoldUnless: f.ScaffoldUnless,
 	}
 	if len(w.Stages) > maxStages {
 		at.Key("stages").Errorf("there are %d stages; the limit is %d", len(w.Stages), maxStages)

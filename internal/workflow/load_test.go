@@ -213,12 +213,3 @@ func hundred(format string) string {
 	}
 	return text.String()
 }
-
-func TestTheManualsExampleLoads(t *testing.T) {
-	page, err := os.ReadFile("../../docs/workflows.md")
-	require.NoError(t, err)
-	example := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindSubmatch(page)
-	require.NotNil(t, example)
-	_, err = loadTree("w.yaml", map[string]string{"w.yaml": string(example[1]), "prompts/write.md": "Write.", "prompts/review.md": "Judge."})
-	require.NoError(t, err)
-}

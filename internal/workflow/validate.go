@@ -41,6 +41,7 @@ func validate(at strict.Place, w events.Workflow, settings Settings) {
 	for i, probe := range w.Probes {
 		validateProbe(at.Key("probes").Index(i), probe)
 	}
+	validatePatterns(at, "scaffold_unless", w.ScaffoldUnless)
 	if w.Constraints != "" && !insideTree(w.Constraints) {
 		at.Key("constraints").Errorf("constraints must be a file's path from the repository's root, such as docs/constraints.json")
 	}
