@@ -3,12 +3,10 @@ package agent
 import (
 	"context"
 	"errors"
-	"strings"
 
 	"quartet/events"
-	"quartet/internal/desk"
+	"quartet/internal/clip"
 	"quartet/internal/tools"
-	"quartet/internal/writer"
 	"quartet/prompts"
 )
 
@@ -25,16 +23,26 @@ func (l *loop) answer(ctx context.Context, reply *events.ModelReplied) error {
 		wroteCall := tools.LooksLikeCall(reply.Text, l.toolNames())
 		return l.say(ctx, events.PromptCorrection, prompts.NoCall(l.role.Ending.Spec.Name, wroteCall, reply.Truncated), nil)
 	case events.ModeFileWriter, events.ModeCodeWriter:
-		return l.correct(ctx, l.write(ctx, reply), stallAt, events.ReasonStalled)
+		return l.takeChange(ctx, reply)
 	default:
-		// An answer in text gets one strict second chance.
-		return l.correct(ctx, l.read(ctx, reply), 2, events.ReasonOutputMissing)
+		return l.takeText(ctx, reply)
 	}
+}
+
+func (l *loop) takeChange(ctx context.Context, reply *events.ModelReplied) error {
+	return l.correct(ctx, l.write(ctx, reply), stallAt, events.ReasonStalled)
+}
+
+// takeText gives an answer in text one strict second chance.
+func (l *loop) takeText(ctx context.Context, reply *events.ModelReplied) error {
+	return l.correct(ctx, l.read(ctx, reply), 2, events.ReasonOutputMissing)
 }
 
 // correct sends an objection back to the model, until it has had its tries.
 func (l *loop) correct(ctx context.Context, err error, tries int, reason events.Reason) error {
 	problem, err := objection(err)
+	// It may quote a file. A secret that was cut in two could not be found any more.
+	problem = clip.Text(l.clean(problem), clip.ForModel/2)
 	switch {
 	case problem == "":
 		return err
@@ -45,64 +53,13 @@ func (l *loop) correct(ctx context.Context, err error, tries int, reason events.
 	}
 }
 
-var errCutOff = errors.New("the output limit cut it off, so it must be shorter")
-
 func (l *loop) read(ctx context.Context, reply *events.ModelReplied) error {
 	if reply.Truncated {
-		return Object(errCutOff)
+		return Object(errors.New("the output limit cut it off, so it must be shorter"))
 	}
 	report, err := l.role.Ending.FromText(ctx, reply.Text)
 	if err == nil {
 		l.report = &report
 	}
 	return err
-}
-
-// write answers a writer's lookups, or sends its files through the write path.
-func (l *loop) write(ctx context.Context, reply *events.ModelReplied) error {
-	if reply.Truncated {
-		return Object(errCutOff)
-	}
-	proposal, err := writer.Parse(l.role.Mode, reply.Text)
-	switch {
-	case err != nil:
-		return Object(err)
-	case len(proposal.Lookups) > 0:
-		return l.lookUp(ctx, proposal.Lookups)
-	case proposal.Empty():
-		return Object(errors.New("it has no change and no lookup in the required format"))
-	}
-	dir, err := l.desk.Dir(ctx)
-	if err != nil {
-		return err
-	}
-	if err := proposal.Apply(dir); err != nil {
-		return Object(err)
-	}
-	settled, err := l.desk.Settle(ctx, desk.ByReply)
-	if err != nil {
-		return err
-	}
-	if len(settled.Refused) > 0 {
-		return Object(errors.New(refusal(settled.Refused)))
-	}
-	report := &events.Report{Claim: events.ClaimDone, Summary: l.clean(strings.TrimSpace(proposal.Summary))}
-	return l.record(ctx, &events.FilesWritten{Step: l.desk.Step.Step, Edit: settled.Edit, Report: report})
-}
-
-func (l *loop) lookUp(ctx context.Context, lookups []events.ToolCall) error {
-	var answers []prompts.Quote
-	for _, lookup := range lookups {
-		for _, tool := range l.role.Tools {
-			if tool.Spec.Name != lookup.Name {
-				continue
-			}
-			result, err := tool.Run(ctx, lookup.Arguments)
-			if err != nil {
-				return err
-			}
-			answers = append(answers, prompts.Quote{Heading: lookup.Name + " " + lookup.Arguments, Text: result.Output})
-		}
-	}
-	return l.say(ctx, events.PromptLookups, prompts.Lookups(answers), nil)
 }

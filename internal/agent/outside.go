@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -14,37 +13,91 @@ import (
 	"quartet/internal/desk"
 	"quartet/internal/journal"
 	"quartet/internal/sandbox"
+	"quartet/internal/writer"
+	"quartet/prompts"
 )
 
 // outsideTimeout bounds an outside agent whose provider sets no timeout.
 const outsideTimeout = time.Hour
 
-// runOutside has a program do the whole step, with the prompt on its standard input.
+// runOutside has a program play the role, with the prompt on its standard input. Its standard output is
+// its reply, which is treated as a model's would be: to answer one, the program runs again on the whole exchange.
 func (l *loop) runOutside(ctx context.Context) (events.Report, error) {
-	for _, turn := range slices.Backward(l.desk.Own) {
-		if exited, ok := turn.(*events.AgentExited); ok && l.desk.Note == "" {
-			return l.judgeExit(ctx, exited)
+	for _, turn := range outsideExchange(l.desk.Own) {
+		l.observe(turn)
+	}
+	for {
+		var last events.Turn
+		if len(l.turns) > 0 && (l.desk.Note == "" || l.noted) {
+			last = l.turns[len(l.turns)-1]
+		}
+		if last != nil && l.report != nil {
+			return *l.report, nil
+		}
+		var err error
+		switch last := last.(type) {
+		case *events.PromptSent:
+			err = l.askOutside(ctx)
+		case *events.AgentExited:
+			err = l.hearOutside(ctx, last)
+		default:
+			err = l.openOutside(ctx)
+		}
+		if err != nil {
+			return events.Report{}, err
 		}
 	}
-	if err := l.overspent(); err != nil {
-		return events.Report{}, err
+}
+
+// outsideExchange returns the turns from the latest opening on, if that was for an outside agent.
+func outsideExchange(turns []events.Turn) (exchange []events.Turn) {
+	for i, turn := range turns {
+		if prompt, ok := turn.(*events.PromptSent); ok && prompt.Opening != nil {
+			if exchange = nil; prompt.Opening.Outside {
+				exchange = turns[i:]
+			}
+		}
 	}
+	return exchange
+}
+
+func (l *loop) openOutside(ctx context.Context) error {
 	task, err := l.role.Task(ctx, false)
 	if err != nil {
-		return events.Report{}, err
+		return err
 	}
-	opening := &events.Opening{System: l.system(l.role.Ending.Format), Outside: true}
-	if err := l.say(ctx, events.PromptTask, task, opening); err != nil {
-		return events.Report{}, err
+	rules := cmp.Or(writer.Instructions(l.role.Mode), l.role.Ending.Format)
+	return l.say(ctx, events.PromptTask, task, &events.Opening{System: l.system(rules), Outside: true})
+}
+
+func (l *loop) askOutside(ctx context.Context) error {
+	var prompt strings.Builder
+	runs := 0
+	for _, turn := range outsideExchange(l.turns) {
+		switch t := turn.(type) {
+		case *events.PromptSent:
+			if t.Opening != nil {
+				prompt.WriteString(t.Opening.System)
+			}
+			prompt.WriteString("\n\n" + t.Text)
+		case *events.AgentExited:
+			prompt.WriteString("\n\n" + prompts.OwnReply(t.Stdout))
+			if t.Step == l.desk.Step.Step {
+				runs++
+			}
+		}
 	}
-	exited, err := l.launch(ctx, opening.System+"\n\n"+l.clean(task)+"\n")
+	if runs >= l.desk.Step.Turns {
+		return stop(events.ReasonTurnBudget, "%s used all of its %d turns", l.desk.Step.Stage, l.desk.Step.Turns)
+	}
+	if err := cmp.Or(l.desk.Yield(), l.overspent()); err != nil {
+		return err
+	}
+	exited, err := l.launch(ctx, prompt.String()+"\n")
 	if err != nil {
-		return events.Report{}, err
+		return err
 	}
-	if err := l.record(ctx, exited); err != nil {
-		return events.Report{}, err
-	}
-	return l.judgeExit(ctx, exited)
+	return l.record(ctx, exited)
 }
 
 func (l *loop) launch(ctx context.Context, prompt string) (*events.AgentExited, error) {
@@ -72,20 +125,30 @@ func (l *loop) launch(ctx context.Context, prompt string) (*events.AgentExited, 
 	}, nil
 }
 
-func (l *loop) judgeExit(ctx context.Context, exited *events.AgentExited) (events.Report, error) {
+func (l *loop) hearOutside(ctx context.Context, exited *events.AgentExited) error {
 	switch {
 	case exited.TimedOut:
-		return events.Report{}, stop(events.ReasonAgentDied, "the agent process timed out")
+		return stop(events.ReasonAgentDied, "the agent process timed out")
 	case exited.Exit != 0:
 		said := clip.Text(strings.TrimSpace(cmp.Or(exited.Stderr, exited.Stdout)), 1000)
-		return events.Report{}, stop(events.ReasonAgentDied, "%s", strings.TrimSuffix(
+		return stop(events.ReasonAgentDied, "%s", strings.TrimSuffix(
 			"the agent process failed with exit status "+strconv.Itoa(exited.Exit)+": "+said, ": "))
 	case len(exited.Refused) > 0:
-		return events.Report{}, stop(events.ReasonRuleViolation, "%s", refusal(exited.Refused))
+		return stop(events.ReasonRuleViolation, "%s", refusal(exited.Refused))
 	}
-	report, err := l.role.Ending.FromText(ctx, exited.Stdout)
-	if problem, _ := objection(err); problem != "" {
-		return report, stop(events.ReasonOutputMissing, "the agent's output could not be used: %s", problem)
+	if !l.writesByReply() || exited.Edit != nil && l.onlyProse(exited.Stdout) {
+		// It worked on the files itself, if at all, and this is its account.
+		return l.takeText(ctx, &events.ModelReplied{Reply: events.Reply{Text: exited.Stdout}})
 	}
-	return report, err
+	// What is longer than the log keeps has lost its middle.
+	return l.takeChange(ctx, &events.ModelReplied{Reply: events.Reply{Text: exited.Stdout, Truncated: len(exited.Stdout) > clip.ForLog}})
+}
+
+func (l *loop) writesByReply() bool {
+	return l.role.Mode == events.ModeFileWriter || l.role.Mode == events.ModeCodeWriter
+}
+
+func (l *loop) onlyProse(reply string) bool {
+	proposal, err := writer.Parse(l.role.Mode, reply)
+	return err == nil && proposal.Empty()
 }

@@ -28,6 +28,7 @@ var (
 const (
 	// WholeFile is the largest file that a model with no tools is shown.
 	WholeFile = 256 << 10
+	leanFile  = 8 << 10
 	rulesFile = "AGENTS.md"
 	rulesRoom = 128 << 10
 	listRoom  = 40
@@ -40,20 +41,25 @@ type Briefing struct {
 
 	desk *desk.Desk
 	room room
+	lean bool
 }
 
 // New starts a briefing with what every role gets. A lean one is for a conversation that has run out of context.
 func New(d *desk.Desk, isLean bool) *Briefing {
-	b := &Briefing{desk: d, room: withTools, Task: prompts.Task{
+	b := &Briefing{desk: d, room: withTools, lean: isLean, Task: prompts.Task{
 		Issue: d.Issue, Stage: d.Stage, Why: d.Why, Note: d.Note, Advice: d.Advice,
 		Upstream: d.Upstream, Evidence: d.Evidence, Earlier: d.Earlier, LastAdvice: d.LastAdvice,
 	}}
 	switch {
 	case isLean && b.hasTools():
 		b.room = lean
+	case isLean && b.Stage.Writes():
+		// A writer can look up a large file. It is left out then, and never shortened.
+		b.room = room{file: leanFile, files: 2 * leanFile, diff: lean.diff}
 	case isLean:
-		// A writer cannot do without the files that it must return.
-		b.room = room{file: WholeFile, files: WholeFile, diff: lean.diff}
+		// A judge with no tools could never see what was cut, and would approve it unread.
+		b.room = noTools
+		b.room.repoMap = 0
 	case !b.hasTools():
 		b.room = noTools
 	}
@@ -155,7 +161,7 @@ func (b *Briefing) changes(ctx context.Context, from string) (changes []events.C
 func (b *Briefing) read(ctx context.Context, tree, path string) string {
 	var content []byte
 	if b.Err == nil {
-		content, _, b.Err = b.desk.Read(ctx, tree, path)
+		content, _, b.Err = b.desk.ReadThrough(ctx, tree, path)
 	}
 	return strings.TrimPrefix(string(content), "\uFEFF")
 }

@@ -66,7 +66,7 @@ func (b *Briefing) addAnswer(item events.ContextItem) {
 	if answer == "" {
 		return
 	}
-	if b.room.repoMap == 0 || b.Stage.Mode == events.ModeFileWriter && b.desk.Since != "" {
+	if b.lean || b.Stage.Mode == events.ModeFileWriter && b.desk.Since != "" {
 		answer = clip.Text(answer, retryAnswerRoom)
 	}
 	b.Context = append(b.Context, prompts.Quote{Heading: cmp.Or(item.As, "Output of "+item.Stage), Text: answer})

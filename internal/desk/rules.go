@@ -49,6 +49,14 @@ func (s *settling) createsGoverned(ctx context.Context, c events.Change) (bool, 
 	return true, nil
 }
 
+// Ignored reports whether the write path would pass over a file, which need not exist.
+func (d *Desk) Ignored(ctx context.Context, path string) (bool, error) {
+	if err := d.open(ctx); err != nil {
+		return false, err
+	}
+	return d.room.files.Ignored(ctx, path)
+}
+
 // Governed lists the stage's own recorded changes to the paths that it may not create.
 func (d *Desk) Governed() []authorship.Owned {
 	return journal.View(d.Log, func(s *flow.State) []authorship.Owned { return s.Governed(d.Step.Step) })
@@ -73,10 +81,15 @@ func (s *settling) judgeContent(ctx context.Context, c events.Change) (string, e
 	if leak := s.Redactor().Introduced(before, after); leak != nil {
 		return leak.Error(), nil
 	}
-	if had, has := lines(before), lines(after); ratio > 0 && float64(had-has) > ratio*float64(had) {
+	if ratio == 0 {
+		return "", nil
+	}
+	// Against the file as the attempt found it, so that many small cuts count as one large one.
+	found, _, err := s.Read(ctx, s.Start, c.Path)
+	if had, has := lines(found), lines(after); float64(had-has) > ratio*float64(had) {
 		return fmt.Sprintf("it shrinks from %d lines to %d, and max_delete_ratio is %g; keep what the issue does not ask you to remove", had, has, ratio), nil
 	}
-	return "", nil
+	return "", err
 }
 
 func (s *settling) contents(ctx context.Context, c events.Change) (before, after []byte, err error) {

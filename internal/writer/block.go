@@ -46,7 +46,7 @@ func (p *parser) block(name, indent string) error {
 	var lines []string
 	for ; p.at < len(p.lines); p.at++ {
 		line := p.peek(0)
-		if word, _ := marker(line); word == "FILE" && len(indentOf(line)) <= len(indent) {
+		if word, _ := marker(line); (word == "FILE" || word == "DELETE") && len(indentOf(line)) <= len(indent) {
 			break
 		}
 		if isBlockEnd(line, indent) {
@@ -57,6 +57,23 @@ func (p *parser) block(name, indent string) error {
 		lines = append(lines, strings.TrimPrefix(line, indent)+"\n")
 	}
 	return fmt.Errorf("the block for %s has no line >>>END, so no file was written; send every file again, whole", name)
+}
+
+// deletion is read as the patch that says the same.
+func (p *parser) deletion(name string) error {
+	if name == "" {
+		return errors.New("a line <<<DELETE has no path; write it as <<<DELETE path/from/the/root")
+	}
+	p.patches = append(p.patches, &patch{from: name})
+	p.skipEnd()
+	return nil
+}
+
+// skipEnd passes over an end that a model gave to a marker which needs none.
+func (p *parser) skipEnd() {
+	if isEnd(p.peek(0)) {
+		p.at++
+	}
 }
 
 // unfence drops a code fence around all of a file, unless the file is of a kind that may start with one.

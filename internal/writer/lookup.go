@@ -7,13 +7,19 @@ import (
 	"strconv"
 	"strings"
 
-	"quartet/events"
 	"quartet/internal/clip"
 	"quartet/internal/tools"
 )
 
 // maxLookups bounds the answers to one reply, each of which may fill clip.ForModel.
 const maxLookups = 20
+
+// Lookup is a call of tools.List, tools.ReadFile or tools.Search.
+type Lookup struct {
+	Tool, Arguments string
+	// Asked is the call in the model's own words, to head its answer.
+	Asked string
+}
 
 // lookupArgs has the arguments of all three tools.
 type lookupArgs struct {
@@ -25,15 +31,15 @@ type lookupArgs struct {
 }
 
 func (p *parser) lookup(word, argument string) error {
-	var call events.ToolCall
+	call := Lookup{Asked: strings.TrimSpace(word + " " + argument)}
 	var args lookupArgs
 	switch word {
 	case "LIST":
-		call.Name, args.Path = tools.ListName, unquote(argument)
+		call.Tool, args.Path = tools.ListName, unquote(argument)
 	case "READ":
-		call.Name, args = tools.ReadFileName, readArgs(argument)
+		call.Tool, args = tools.ReadFileName, readArgs(argument)
 	case "SEARCH":
-		call.Name, args.Pattern = tools.SearchName, &argument
+		call.Tool, args.Pattern = tools.SearchName, &argument
 	default:
 		return fmt.Errorf("<<<%s is unknown here. %s", clip.Line(word, 20), Instructions(p.mode))
 	}
@@ -41,8 +47,8 @@ func (p *parser) lookup(word, argument string) error {
 	if err != nil {
 		return err
 	}
-	call.ID, call.Arguments = "lookup_"+strconv.Itoa(len(p.Lookups)+1), string(arguments)
-	if slices.ContainsFunc(p.Lookups, func(c events.ToolCall) bool { return c.Name == call.Name && c.Arguments == call.Arguments }) {
+	call.Arguments = string(arguments)
+	if slices.ContainsFunc(p.Lookups, func(c Lookup) bool { return c.Tool == call.Tool && c.Arguments == call.Arguments }) {
 		return nil
 	}
 	if p.Lookups = append(p.Lookups, call); len(p.Lookups) > maxLookups {

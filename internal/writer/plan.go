@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
+	"path"
 	"slices"
+	"syscall"
 
 	"quartet/internal/tools/disk"
 	"quartet/internal/tools/view"
@@ -44,9 +46,29 @@ func (p plan) write(c disk.Change) error {
 	return nil
 }
 
+func (p plan) refuseIgnored(ignored func(path string) (bool, error)) (err error) {
+	paths := slices.Sorted(maps.Keys(p.written))
+	// A change to the rules may be just what lets the other files in.
+	if slices.ContainsFunc(paths, func(name string) bool { return path.Base(name) == ".gitignore" }) {
+		return nil
+	}
+	for _, name := range paths {
+		skipped, failure := ignored(name)
+		if skipped {
+			failure = fmt.Errorf("%s is ignored, as by .gitignore, so it would never be delivered; choose another path", name)
+		}
+		err = errors.Join(err, failure)
+	}
+	return err
+}
+
 func (p plan) addBlock(b block) error {
+	if path, _ := p.dir.Resolve(b.path); p.deleted[path] { // Read reports a bad path.
+		return fmt.Errorf("%s is both written and deleted; do one or the other", b.path)
+	}
 	raw, _, err := p.dir.Read(b.path)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	// A file that is in the way of a folder may be among the deleted.
+	if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR) {
 		return err
 	}
 	content, err := view.Rewrite(raw, b.content)
@@ -101,7 +123,7 @@ func (p plan) remove(name string) error {
 		return err
 	}
 	if p.dir.IsLink(name) {
-		return fmt.Errorf("%s is a symbolic link, which a diff cannot delete or rename", name)
+		return fmt.Errorf("%s is a symbolic link, which a reply cannot delete or rename", name)
 	}
 	p.deleted[path] = true
 	return nil

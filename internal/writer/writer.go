@@ -40,15 +40,18 @@ func Instructions(mode events.Mode) string {
 type Proposal struct {
 	// Summary is the prose around the files.
 	Summary string
-	// Lookups are calls of tools.List, tools.ReadFile and tools.Search.
-	Lookups []events.ToolCall
+	Lookups []Lookup
+	// Unchanged is the model's word that no file needs to change.
+	Unchanged bool
 
 	blocks  []block
 	patches []*patch
 }
 
-// Empty reports whether the reply has neither files nor lookups.
-func (p Proposal) Empty() bool { return len(p.Lookups)+len(p.blocks)+len(p.patches) == 0 }
+// Empty reports whether the reply is only prose.
+func (p Proposal) Empty() bool { return len(p.Lookups) == 0 && !p.changes() && !p.Unchanged }
+
+func (p Proposal) changes() bool { return len(p.blocks)+len(p.patches) > 0 }
 
 // Parse reads a reply. When any part of it is broken, none of it is returned.
 func Parse(mode events.Mode, reply string) (Proposal, error) {
@@ -59,9 +62,10 @@ func Parse(mode events.Mode, reply string) (Proposal, error) {
 			return Proposal{}, err
 		}
 	}
-	if len(p.Lookups) > 0 && len(p.blocks)+len(p.patches) > 0 {
+	if len(p.Lookups) > 0 && p.changes() {
 		return Proposal{}, errors.New("the reply has both lookups and changes; send only the lookups, or only the changes")
 	}
+	p.Unchanged = p.Unchanged && !p.changes()
 	p.Summary = strings.TrimSpace(strings.Join(p.prose, "\n"))
 	return p.Proposal, nil
 }
@@ -95,6 +99,11 @@ func (p *parser) next() error {
 	switch {
 	case word == "FILE" && p.mode == events.ModeFileWriter:
 		return p.block(unquote(argument), indentOf(line))
+	case word == "DELETE":
+		return p.deletion(unquote(argument))
+	case word == "UNCHANGED":
+		p.Unchanged = true
+		p.skipEnd()
 	case word != "":
 		return p.lookup(word, argument)
 	case isEnd(line) && len(p.Lookups) == 0:
@@ -115,19 +124,20 @@ func isFence(line string) bool {
 	return strings.HasPrefix(line, "~~~") || strings.HasPrefix(line, "```") && !strings.Contains(strings.TrimLeft(line, "`"), "`")
 }
 
-// Apply writes the proposal's files under dir: all of them, or none. Its error may quote
-// a file, so the caller redacts and then bounds it.
-func (p Proposal) Apply(dir string) error {
+// Apply writes the proposal's files under dir: all of them, or none. It refuses a file that would be
+// ignored, and so never delivered. Its error may quote a file, so the caller redacts and then bounds it.
+func (p Proposal) Apply(dir string, ignored func(path string) (bool, error)) error {
 	d, err := disk.Open(dir)
 	if err != nil {
 		return err
 	}
 	defer d.Close()
 	plan := plan{dir: d, written: map[string]disk.Change{}, deleted: map[string]bool{}}
+	err = plan.addPatches(p.patches)
 	for _, b := range p.blocks {
 		err = errors.Join(err, plan.addBlock(b))
 	}
-	if err = errors.Join(err, plan.addPatches(p.patches)); err != nil {
+	if err = errors.Join(err, plan.refuseIgnored(ignored)); err != nil {
 		return err
 	}
 	return d.Apply(plan.changes()...)

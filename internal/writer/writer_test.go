@@ -47,8 +47,11 @@ func apply(mode events.Mode, reply, dir string) error {
 	if err != nil {
 		return err
 	}
-	return proposal.Apply(dir)
+	return proposal.Apply(dir, isLog)
 }
+
+// isLog stands in for the repository's ignore rules.
+func isLog(path string) (bool, error) { return strings.HasSuffix(path, ".log"), nil }
 
 type change struct {
 	before files
@@ -84,17 +87,20 @@ func testRefusals(t *testing.T, mode events.Mode, good string, refusals map[stri
 }
 
 var blockChanges = map[string]change{
-	"two files":        {files{"f": "old\n"}, "Hi\n<<<FILE f\nnew\n\n>>>END\n<<<FILE d/g\n>>>END", files{"f": "new\n\n", "d/g": ""}},
-	"fences inside":    {nil, "<<<FILE a.md\n```go\nx\n```\n>>>END\n", files{"a.md": "```go\nx\n```\n"}},
-	"fenced reply":     {nil, "```\n<<<FILE f\nx\n>>>END\n```\n", files{"f": "x\n"}},
-	"fenced source":    {nil, "<<<FILE a.go\n```go\nx\n```\n>>>END\n", files{"a.go": "x\n"}},
-	"loose markers":    {nil, bom + "<<< file: `my f`>>>\nx\n>>> END \n", files{"my f": "x\n"}},
-	"indented":         {nil, "  <<<FILE f\n  a\n    b\n  >>>END\n", files{"f": "a\n  b\n"}},
-	"markers as text":  {nil, "<<<FILE f\n<<<READ x\n  <<<FILE y\n  >>>END\n>>> end\n>>>END\n", files{"f": "<<<READ x\n  <<<FILE y\n  >>>END\n>>> end\n"}},
-	"after thinking":   {nil, "<think>\n<<<FILE draft\n</think>\n<<<FILE f\nx\n>>>END\n", files{"f": "x\n"}},
-	"keeps the form":   {files{"f": bom + "\xe9\r\na\r\n"}, "<<<FILE f\n\uFFFD\nb\n>>>END", files{"f": bom + "\xe9\r\nb\r\n"}},
-	"returned as is":   {files{"f": "a\nb"}, "<<<FILE f\na\nb\n>>>END", files{"f": "a\nb"}},
-	"repeated exactly": {nil, "<<<FILE f\na\n>>>END\n<<<FILE ./f\na\n>>>END", files{"f": "a\n"}},
+	"two files":         {files{"f": "old\n"}, "Hi\n<<<FILE f\nnew\n\n>>>END\n<<<FILE d/g\n>>>END", files{"f": "new\n\n", "d/g": ""}},
+	"fences inside":     {nil, "<<<FILE a.md\n```go\nx\n```\n>>>END\n", files{"a.md": "```go\nx\n```\n"}},
+	"fenced reply":      {nil, "```\n<<<FILE f\nx\n>>>END\n```\n", files{"f": "x\n"}},
+	"fenced source":     {nil, "<<<FILE a.go\n```go\nx\n```\n>>>END\n", files{"a.go": "x\n"}},
+	"loose markers":     {nil, bom + "<<< file: `my f`>>>\nx\n>>> END \n", files{"my f": "x\n"}},
+	"indented":          {nil, "  <<<FILE f\n  a\n    b\n  >>>END\n", files{"f": "a\n  b\n"}},
+	"markers as text":   {nil, "<<<FILE f\n<<<READ x\n  <<<FILE y\n  >>>END\n>>> end\n>>>END\n", files{"f": "<<<READ x\n  <<<FILE y\n  >>>END\n>>> end\n"}},
+	"after thinking":    {nil, "<think>\n<<<FILE draft\n</think>\n<<<FILE f\nx\n>>>END\n", files{"f": "x\n"}},
+	"keeps the form":    {files{"f": bom + "\xe9\r\na\r\n"}, "<<<FILE f\n\uFFFD\nb\n>>>END", files{"f": bom + "\xe9\r\nb\r\n"}},
+	"returned as is":    {files{"f": "a\nb"}, "<<<FILE f\na\nb\n>>>END", files{"f": "a\nb"}},
+	"deletions":         {files{"f": "a\n", "g": "", "h": ""}, "<<<DELETE f\n<<<delete `g`\n>>>END\n<<<FILE f/new\nx\n>>>END", files{"f/new": "x\n", "h": ""}},
+	"no longer ignored": {nil, "<<<FILE .gitignore\n>>>END\n<<<FILE a.log\n>>>END", files{".gitignore": "", "a.log": ""}},
+	"unchanged":         {files{"f": "a\n"}, "It is right.\n<<<UNCHANGED", files{"f": "a\n"}},
+	"repeated exactly":  {nil, "<<<FILE f\na\n>>>END\n<<<FILE ./f\na\n>>>END", files{"f": "a\n"}},
 }
 
 func TestBlocks(t *testing.T) { testChanges(t, events.ModeFileWriter, blockChanges) }
@@ -112,7 +118,14 @@ func TestABadBlockAppliesNothing(t *testing.T) {
 		"<<<FILE .Git/config\n>>>END":                  "into .git",
 		"<<<FILE dir\n>>>END":                          "is a folder",
 		"<<<FILE z\n>>>END\n<<<FILE z/under\n>>>END\n": "folders in this path is a file",
-		"<<<DELETE g":                                  "<<<DELETE is unknown",
+		"<<<MOVE g":                                    "<<<MOVE is unknown",
+		"<<<FILE g\nx\n<<<DELETE h\n>>>END":            "block for g has no line >>>END",
+		"<<<DELETE":                                    "no path",
+		"<<<DELETE f":                                  "both written and deleted",
+		"<<<DELETE missing":                            "missing",
+		"<<<DELETE dir":                                "is a folder",
+		"<<<DELETE ../x":                               "outside",
+		"<<<FILE a.log\n>>>END":                        "a.log is ignored",
 		"<<<READ g":                                    "both lookups and changes",
 	})
 }
@@ -123,13 +136,13 @@ func TestLookups(t *testing.T) {
 		proposal, err := writer.Parse(mode, reply)
 		require.NoError(t, err)
 		assert.False(t, proposal.Empty())
-		assert.Equal(t, []events.ToolCall{
-			{ID: "lookup_1", Name: "list", Arguments: `{}`},
-			{ID: "lookup_2", Name: "read_file", Arguments: `{"path":"a b.go"}`},
-			{ID: "lookup_3", Name: "read_file", Arguments: `{"path":"a.go","first_line":10,"last_line":20}`},
-			{ID: "lookup_4", Name: "read_file", Arguments: `{"path":"a.go","first_line":7}`},
-			{ID: "lookup_5", Name: "search", Arguments: `{"pattern":"f\\(\"x"}`},
-			{ID: "lookup_6", Name: "search", Arguments: `{"pattern":""}`},
+		assert.Equal(t, []writer.Lookup{
+			{Asked: "LIST", Tool: "list", Arguments: `{}`},
+			{Asked: "READ `a b.go`", Tool: "read_file", Arguments: `{"path":"a b.go"}`},
+			{Asked: "READ a.go 10-20", Tool: "read_file", Arguments: `{"path":"a.go","first_line":10,"last_line":20}`},
+			{Asked: "READ a.go:7-", Tool: "read_file", Arguments: `{"path":"a.go","first_line":7}`},
+			{Asked: "SEARCH f\\(\"x", Tool: "search", Arguments: `{"pattern":"f\\(\"x"}`},
+			{Asked: "SEARCH", Tool: "search", Arguments: `{"pattern":""}`},
 		}, proposal.Lookups)
 	}
 	var many strings.Builder
@@ -181,7 +194,7 @@ func fuzz(f *testing.F, mode events.Mode, seeds map[string]change) {
 		}
 		before := files{"workspace/f": content, "workspace/.git/f": content, "f": content}
 		parent := before.write(t, t.TempDir())
-		err = proposal.Apply(filepath.Join(parent, "workspace"))
+		err = proposal.Apply(filepath.Join(parent, "workspace"), isLog)
 		after := readFiles(t, parent)
 		for _, side := range []files{before, after} {
 			for name := range side {

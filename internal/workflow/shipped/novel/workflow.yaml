@@ -54,6 +54,8 @@ stages:
       - story/characters.md
       - story/timeline.md
       - story/unresolved-threads.md
+    # No review follows, so a reply that drops most of a record is refused here.
+    max_delete_ratio: 0.5
     allowed_paths:
       - story/plot-state.md
       - story/characters.md

@@ -1,0 +1,91 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"quartet/events"
+	"quartet/internal/desk"
+	"quartet/internal/tools"
+	"quartet/internal/writer"
+	"quartet/prompts"
+)
+
+// lookupRoom is the size past which the rest of a reply's lookups go unanswered.
+const lookupRoom = 256 << 10
+
+// write answers a writer's lookups, or sends its files through the write path.
+func (l *loop) write(ctx context.Context, reply *events.ModelReplied) error {
+	if reply.Truncated {
+		return Object(errors.New("the output limit cut it off; leave out commentary and the files that need no change, but never abbreviate a file"))
+	}
+	proposal, err := writer.Parse(l.role.Mode, reply.Text)
+	switch {
+	case err != nil:
+		return Object(err)
+	case len(proposal.Lookups) > 0:
+		return l.lookUp(ctx, proposal.Lookups)
+	case proposal.Empty():
+		return Object(errors.New("it has no change and no lookup in the required format"))
+	}
+	edit, err := l.apply(ctx, proposal)
+	if err != nil {
+		return err
+	}
+	// The same files would only be rejected again, so a reminder saves an iteration.
+	if rejected := l.desk.Feedback; l.desk.Now() == l.desk.Start && rejected != nil && rejected.To == l.desk.Step.Stage && l.corrections == 0 {
+		return Object(errors.New("it leaves every file as it was when the change was rejected"))
+	}
+	report := &events.Report{Claim: events.ClaimDone, Summary: l.clean(proposal.Summary)}
+	if proposal.Unchanged {
+		report.Claim = events.ClaimNoChange
+	}
+	return l.record(ctx, &events.FilesWritten{Step: l.desk.Step.Step, Edit: edit, Report: report})
+}
+
+// apply makes all of a proposal's changes, or none.
+func (l *loop) apply(ctx context.Context, proposal writer.Proposal) (*events.Edit, error) {
+	dir, err := l.desk.Dir(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if err := proposal.Apply(dir, func(path string) (bool, error) { return l.desk.Ignored(ctx, path) }); err != nil {
+		return nil, Object(err)
+	}
+	settled, err := l.desk.Settle(ctx, desk.ByReply)
+	if err == nil && len(settled.Refused) > 0 {
+		err = Object(errors.New(refusal(settled.Refused)))
+	}
+	return settled.Edit, err
+}
+
+func (l *loop) lookUp(ctx context.Context, lookups []writer.Lookup) error {
+	var answers []prompts.Quote
+	room := lookupRoom
+	for _, lookup := range lookups {
+		result := tools.Result{Output: "[not answered, since the answers above are long; ask again if you need it]"}
+		if i := slices.IndexFunc(l.role.Tools, func(tool tools.Tool) bool { return tool.Spec.Name == lookup.Tool }); room > 0 {
+			var err error
+			if result, err = l.role.Tools[i].Run(ctx, lookup.Arguments); err != nil {
+				return err
+			}
+		}
+		answers, room = append(answers, prompts.Quote{Heading: lookup.Asked, Text: result.Output}), room-len(result.Output)
+	}
+	text := l.clean(prompts.Lookups(answers))
+	// Once more is allowed, since a compaction may have dropped the first answer.
+	if l.timesSaid(text) > 1 {
+		return Object(errors.New("those lookups were answered twice already; write the change now"))
+	}
+	return l.say(ctx, events.PromptLookups, text, nil)
+}
+
+func (l *loop) timesSaid(text string) (times int) {
+	for _, turn := range l.turns {
+		if prompt, ok := turn.(*events.PromptSent); ok && prompt.Text == text {
+			times++
+		}
+	}
+	return times
+}
