@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"quartet/events"
+	"quartet/internal/flow"
 	"quartet/internal/journal"
 	"quartet/internal/view"
 )
@@ -21,7 +22,7 @@ func (a *app) answerCommand() *cobra.Command {
 		Use:   "answer RUN yes|no",
 		Short: "Answer a run that waits because a budget is spent",
 		Long: "Yes adds half of the budget that was spent, and keeps the conversation. No stops the run, and keeps its work.\n" +
-			"If the run's own process has gone, `quartet resume RUN` then carries it on.",
+			"If the run's own process has gone, `quartet resume RUN` carries it on after a yes.",
 		Args:              exactly(2),
 		ValidArgsFunction: a.completeRun,
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -39,12 +40,18 @@ func (a *app) answerCommand() *cobra.Command {
 			} else if err != nil {
 				return err
 			}
+			text := fmt.Sprintf("Answered. `quartet resume %s` follows the run, and carries it on if its process has gone.\n", run.ID())
+			if journal.View(run, (*flow.State).Ending) {
+				state, err := a.windUp(cmd.Context(), run)
+				if err != nil {
+					return err
+				}
+				text = view.Summary(state.Result(), false)
+			}
 			return a.print(struct {
 				Run string `json:"run"`
 				events.QuestionAnswered
-			}{run.ID(), events.QuestionAnswered{Step: step, Yes: yes}}, func() string {
-				return fmt.Sprintf("Answered. `quartet resume %s` follows the run, and carries it on if its process has gone.\n", run.ID())
-			})
+			}{run.ID(), events.QuestionAnswered{Step: step, Yes: yes}}, func() string { return text })
 		},
 	}
 }
@@ -68,6 +75,7 @@ type asker struct {
 var typed = sync.OnceValue(func() <-chan string {
 	lines := make(chan string)
 	go func() {
+		defer close(lines)
 		for in := bufio.NewScanner(os.Stdin); in.Scan(); {
 			lines <- in.Text()
 		}
@@ -96,7 +104,11 @@ func (k *asker) listen(ctx context.Context, step int) {
 		select {
 		case <-ctx.Done():
 			return
-		case line := <-typed():
+		case line, open := <-typed():
+			if !open {
+				k.progress.Ask("Standard input has ended, so the run waits for `quartet answer`.\n")
+				return
+			}
 			yes, ok := parseAnswer(line)
 			if !ok {
 				k.progress.Ask("Type yes or no.\n")

@@ -2,6 +2,7 @@ package agent
 
 import (
 	"cmp"
+	"slices"
 
 	"quartet/events"
 	"quartet/internal/model"
@@ -26,18 +27,29 @@ func (m Models) Open(chosen events.Models, stage string, role events.Role) (*mod
 	return m.Catalog.Open(ref)
 }
 
-// Check reports the first model that a workflow needs and this worker cannot use. A stage that
-// may never run, such as the advisor's, needs no model, but one that is named for it must work.
+// Check reports the first model that a workflow needs and this worker cannot use.
 func (m Models) Check(w events.Workflow, chosen events.Models) error {
+	_, err := m.Needed(w, chosen)
+	return err
+}
+
+// Needed opens each model of a workflow once. A stage that may never run,
+// such as the advisor's, needs no model, but one that is named for it must work.
+func (m Models) Needed(w events.Workflow, chosen events.Models) ([]*model.Client, error) {
+	var clients []*model.Client
 	advisor := events.Stage{ID: string(events.Advisor), Role: events.Advisor}
 	for i, stage := range append([]events.Stage{advisor}, w.Stages...) {
 		optional := i == 0 || stage.When != ""
 		if stage.Mode == events.ModeChecks || optional && chosen.For(stage.ID, stage.Role) == "" {
 			continue
 		}
-		if _, err := m.Open(chosen, stage.ID, stage.Role); err != nil {
-			return err
+		client, err := m.Open(chosen, stage.ID, stage.Role)
+		if err != nil {
+			return nil, err
+		}
+		if !slices.ContainsFunc(clients, func(other *model.Client) bool { return other.Ref == client.Ref }) {
+			clients = append(clients, client)
 		}
 	}
-	return nil
+	return clients, nil
 }
