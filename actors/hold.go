@@ -22,7 +22,7 @@ func (w *Worker) hold(job *store.Job) *holding {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	for {
-		other, repeated := w.held.LoadOrStore(job.Event.ID, h)
+		other, repeated := w.held.LoadOrStore(job.ID(), h)
 		if !repeated {
 			break
 		}
@@ -59,6 +59,6 @@ func (w *Worker) release(h *holding) *store.Job {
 	job := h.job
 	h.job = nil
 	h.beat.Stop()
-	w.held.Delete(job.Event.ID)
+	w.held.Delete(job.ID())
 	return job
 }

@@ -1,14 +1,14 @@
 package actors
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"runtime/debug"
 	"time"
 
 	"quartet/events"
 	"quartet/internal/desk"
+	"quartet/internal/fleet"
 	"quartet/internal/flow"
 	"quartet/internal/journal"
 	"quartet/internal/redact"
@@ -21,25 +21,39 @@ type Work func(ctx context.Context, claim *journal.Claim) (events.Report, error)
 
 // Steps returns the actor that claims each of a role's steps, works on it, and records how it ended.
 func Steps(role events.Role, secrets *redact.Redactor, work Work) Actor {
-	return Actor{Role: role, Act: func(ctx context.Context, w *Worker, run *journal.Run, job events.Event) error {
+	return OnRun(role, func(ctx context.Context, w *Worker, run *journal.Run, job events.Event) error {
 		request, ok := job.Data.(*events.StepRequested)
 		if !ok {
 			return nil
 		}
 		claim, err := run.Claim(ctx, request.Step, w.ID, w.Draining)
 		if err == nil {
-			log := w.Log.With("run", run.ID(), "step", request.Step, "stage", request.Stage)
-			log.Info("claimed a step")
-			report, failure := perform(ctx, claim, work)
-			err = conclude(ctx, claim, report, failure, secrets)
-			log.Info("left a step", "error", errors.Join(failure, err))
+			err = w.carryOut(ctx, claim, work, secrets)
 		}
 		over := journal.View(run, func(s *flow.State) bool { return s.Step(request.Step) == nil || !s.Step(request.Step).Open() })
 		if over {
 			return nil
 		}
 		return err
-	}}
+	})
+}
+
+func (w *Worker) carryOut(ctx context.Context, claim *journal.Claim, work Work, secrets *redact.Redactor) error {
+	step := fleet.Step{Run: claim.Log.ID(), Step: claim.Step.Step, Role: claim.Step.Role, Stage: claim.Step.Stage, Since: time.Now().UTC()}
+	w.steps.Store(claim, step)
+	defer w.steps.Delete(claim)
+	note := func(message string, more ...any) {
+		w.Log.Info(message, append([]any{"run", step.Run, "step", step.Step, "role", step.Role, "stage", step.Stage}, more...)...)
+	}
+	note("claimed a step")
+	report, failure := perform(ctx, claim, work)
+	err := conclude(ctx, claim, report, failure, secrets)
+	if why := cmp.Or(err, failure); why != nil {
+		note("left a step", "why", why)
+	} else {
+		note("finished a step", "took", time.Since(step.Since).Round(time.Millisecond).String())
+	}
+	return err
 }
 
 // AtDesk is Steps for a role that works on the run's files.
@@ -57,12 +71,11 @@ func perform(ctx context.Context, claim *journal.Claim, work Work) (report event
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	go watchClaim(ctx, claim, stop)
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
-		}
-	}()
-	return work(ctx, claim)
+	err = contained(func() (err error) {
+		report, err = work(ctx, claim)
+		return err
+	})
+	return report, err
 }
 
 // confirmEvery bounds how long a step goes on spending after a cancel or a takeover.
@@ -84,6 +97,9 @@ func watchClaim(ctx context.Context, claim *journal.Claim, fenced func()) {
 	}
 }
 
+// storeWait is how long a step is put off when the store could not take or give a blob.
+const storeWait = 15 * time.Second
+
 // conclude records how the work ended, and returns nil when the step is over.
 func conclude(ctx context.Context, claim *journal.Claim, report events.Report, failure error, secrets *redact.Redactor) error {
 	var (
@@ -94,8 +110,8 @@ func conclude(ctx context.Context, claim *journal.Claim, report events.Report, f
 	case failure == nil:
 	case ctx.Err() != nil:
 		pause = &journal.Pause{Why: "its worker was stopped"}
-	case errors.Is(failure, store.ErrFull):
-		return failure
+	case errors.Is(failure, store.ErrFull), errors.Is(failure, store.ErrUnavailable):
+		pause = &journal.Pause{Until: time.Now().UTC().Add(storeWait), Why: failure.Error()}
 	case errors.As(failure, &pause), errors.As(failure, &stop):
 	default:
 		stop = &events.Stop{Reason: events.ReasonWorkerError, Detail: failure.Error()}

@@ -5,7 +5,9 @@ package actors
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
+	"runtime/debug"
 	"sync"
 	"time"
 
@@ -28,14 +30,26 @@ type Worker struct {
 	// Draining, when closed, makes the worker take no more jobs and hand over the ones that it has.
 	Draining <-chan struct{}
 
-	// held maps the event of each job in hand to its *holding.
-	held sync.Map
+	// held maps the ID of each job in hand to its *holding, and steps each *journal.Claim to its fleet.Step.
+	held, steps sync.Map
 }
 
 // Actor serves the jobs of one role. When Act returns nil the job is done; otherwise it comes again.
 type Actor struct {
 	Role events.Role
-	Act  func(ctx context.Context, w *Worker, run *journal.Run, job events.Event) error
+	Act  func(ctx context.Context, w *Worker, job *store.Job) error
+}
+
+// OnRun returns an actor whose jobs are events. It gets the run read at least as far as the job.
+func OnRun(role events.Role, act func(ctx context.Context, w *Worker, run *journal.Run, job events.Event) error) Actor {
+	return Actor{Role: role, Act: func(ctx context.Context, w *Worker, job *store.Job) error {
+		run, giveBack := w.Runs.Borrow(job.Run)
+		defer giveBack()
+		if err := run.Reach(ctx, job.Event.Seq); err != nil {
+			return err
+		}
+		return act(ctx, w, run, job.Event)
+	}}
 }
 
 // Serve runs an actor until ctx ends or the worker has drained.
@@ -73,40 +87,46 @@ func (w *Worker) Serve(ctx context.Context, actor Actor) error {
 	}
 }
 
-// retryAfter is the wait before a job that could not be recorded comes again.
-const retryAfter = 2 * time.Second
+// A job that fails comes again after firstRetry, and then ever more slowly.
+const firstRetry, lastRetry = 2 * time.Second, time.Minute
 
 func (w *Worker) handle(ctx context.Context, actor Actor, job *store.Job) {
 	held := w.hold(job)
 	if held == nil {
 		return
 	}
-	run, giveBack := w.Runs.Borrow(job.Run)
-	defer giveBack()
-	err := run.Reach(ctx, job.Event.Seq)
-	if err == nil {
-		err = actor.Act(ctx, w, run, job.Event)
-	}
+	err := contained(func() error { return actor.Act(ctx, w, job) })
 	job = w.release(held)
 
-	log := w.Log.With("run", job.Run, "role", actor.Role, "seq", job.Event.Seq)
 	var pause *journal.Pause
 	switch {
 	case err == nil, errors.Is(err, journal.ErrNoRun):
 		err = job.Ack()
 	case errors.Is(err, journal.ErrFenced):
 		// Acknowledgements are not fenced, so one from here would clear the new holder's job.
-		log.Info("another worker took the step over")
+		w.Log.Info("another worker took the step over", "run", job.Run, "role", actor.Role, "seq", job.Event.Seq)
 		return
 	case errors.As(err, &pause):
 		err = job.Retry(max(time.Until(pause.Until), 0))
 	case ctx.Err() != nil:
 		err = job.Retry(0)
 	default:
-		log.Error("the job failed, and will be tried again", "error", err)
-		err = job.Retry(retryAfter)
+		w.Log.Error("the job failed, and will be tried again", "run", job.Run, "role", actor.Role, "seq", job.Event.Seq, "error", err)
+		// What this process remembers of the run may be the cause.
+		w.Runs.Forget(job.Run)
+		err = job.Retry(min(firstRetry*time.Duration(job.Deliveries), lastRetry))
 	}
 	if err != nil {
-		log.Debug("the job will come again when its lease ends", "error", err)
+		w.Log.Debug("the job will come again when its lease ends", "run", job.Run, "role", actor.Role, "error", err)
 	}
+}
+
+// contained turns a panic into an error, so that one bad job does not end every worker that it is handed to.
+func contained(do func() error) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
+		}
+	}()
+	return do()
 }

@@ -18,8 +18,8 @@ func (s *Store) SetAlias(ctx context.Context, alias, blob string) error {
 	return nil
 }
 
-// Alias returns the blob that an alias was last set to. It returns ErrNotFound
-// when the alias is unknown, and also when its blob is gone.
+// Alias returns the blob that an alias was last set to, and pins it as PutBlob would.
+// It returns ErrNotFound when the alias is unknown, and also when its blob is gone.
 func (s *Store) Alias(ctx context.Context, alias string) (blob string, err error) {
 	if err := s.ensure(ctx, s.blobs); err != nil {
 		return "", err
@@ -27,7 +27,10 @@ func (s *Store) Alias(ctx context.Context, alias string) (blob string, err error
 	msg, err := s.ask(ctx, BlobStream, server.JSApiMsgGetRequest{LastFor: aliasPrefix + hashToken(alias)})
 	if err == nil {
 		blob = string(msg.Data)
-		_, err = s.chunk(ctx, blob, 0)
+		err = s.pin(ctx, blob)
+	}
+	if err == nil {
+		err = s.findBlob(ctx, blob)
 	}
 	if err != nil {
 		return "", fmt.Errorf("alias %q: %w", alias, err)

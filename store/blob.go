@@ -46,26 +46,48 @@ func (s *Store) putChunks(ctx context.Context, source *blobSource) error {
 	if err := s.ensure(ctx, s.blobs); err != nil {
 		return err
 	}
+	reused, err := s.fillIn(ctx, source)
+	if !reused || err != nil {
+		return err
+	}
+	if err := s.pin(ctx, source.name); err != nil {
+		return err
+	}
+	// A sweep may have come before the pin.
+	_, err = s.fillIn(ctx, source)
+	return err
+}
+
+// fillIn stores the chunks that are missing, and reports whether any was there already.
+func (s *Store) fillIn(ctx context.Context, source *blobSource) (reused bool, err error) {
 	if len(source.sums) > 1 {
-		if _, err := s.chunk(ctx, source.name, 0); !errors.Is(err, ErrNotFound) {
-			return err
+		if err := s.findBlob(ctx, source.name); !errors.Is(err, ErrNotFound) {
+			return true, err
 		}
 	}
 	for index, sum := range slices.Backward(source.sums) {
 		data, err := source.chunk(index)
 		if err != nil {
-			return err
+			return false, err
 		}
 		// A chunk is never replaced, so a wrong one would spoil the name for good.
 		if crc32.ChecksumIEEE(data) != sum {
-			return errors.New("its content changed while it was read")
+			return false, errors.New("its content changed while it was read")
 		}
 		msg := &nats.Msg{Subject: chunkSubject(source.name, index), Data: data}
-		if _, err := s.publishAfter(ctx, msg, msg.Subject, 0); err != nil && !errors.Is(err, ErrConflict) {
-			return err
+		if _, err := s.publishAfter(ctx, msg, msg.Subject, 0); errors.Is(err, ErrConflict) {
+			reused = true
+		} else if err != nil {
+			return false, err
 		}
 	}
-	return nil
+	return reused, nil
+}
+
+// findBlob asks the leader, because a replica may still have a blob that was swept.
+func (s *Store) findBlob(ctx context.Context, name string) error {
+	_, err := s.ask(ctx, BlobStream, server.JSApiMsgGetRequest{LastFor: chunkSubject(name, 0)})
+	return err
 }
 
 // blobSource is content that has been read once, to name it.

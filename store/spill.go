@@ -32,17 +32,26 @@ func (s *Store) pack(ctx context.Context, e events.Event) ([]byte, error) {
 
 func isSpilled(body []byte) bool { return bytes.HasPrefix(body, []byte(spilledPrefix)) }
 
-func (s *Store) unpack(ctx context.Context, body []byte) (events.Event, error) {
-	if !isSpilled(body) {
-		return decode(body)
-	}
+func spilledBlob(body []byte) (string, error) {
 	var stub struct {
 		Blob string `json:"blob"`
 	}
-	if err := json.Unmarshal(body, &stub); err != nil {
+	err := json.Unmarshal(body, &stub)
+	return stub.Blob, err
+}
+
+func (s *Store) unpack(ctx context.Context, body []byte) (events.Event, error) {
+	if isFence(body) {
+		return events.Event{}, ErrNoRun
+	}
+	if !isSpilled(body) {
+		return decode(body)
+	}
+	name, err := spilledBlob(body)
+	if err != nil {
 		return events.Event{}, fmt.Errorf("%w: %w", ErrDamaged, err)
 	}
-	blob, err := s.GetBlob(ctx, stub.Blob)
+	blob, err := s.GetBlob(ctx, name)
 	if err != nil {
 		return events.Event{}, err
 	}

@@ -12,13 +12,20 @@ import (
 )
 
 // New returns the coordinator.
-func New() actors.Actor { return actors.Actor{Role: events.Coordinator, Act: act} }
+func New() actors.Actor { return actors.OnRun(events.Coordinator, act) }
 
-func act(ctx context.Context, _ *actors.Worker, run *journal.Run, _ events.Event) error {
+func act(ctx context.Context, w *actors.Worker, run *journal.Run, _ events.Event) error {
 	for {
-		decided, err := run.Record(ctx, func(s *flow.State) (events.Data, error) { return flow.Decide(s), nil })
+		var next events.Data
+		decided, err := run.Record(ctx, func(s *flow.State) (events.Data, error) {
+			next = flow.Decide(s)
+			return next, nil
+		})
 		if !decided || err != nil {
 			return err
+		}
+		if end, ok := next.(*events.RunFinished); ok {
+			w.Log.Info("finished a run", "run", run.ID(), "outcome", end.Outcome, "reason", end.Reason)
 		}
 	}
 }

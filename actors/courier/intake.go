@@ -21,6 +21,13 @@ func (e *BusyError) Error() string {
 		"end it with `quartet cancel %[2]s`, or give this issue another id", e.ID, e.Run)
 }
 
+// ClearedError answers a repeat of an order whose run has finished, and was cleared since.
+type ClearedError struct{ Run string }
+
+func (e *ClearedError) Error() string {
+	return fmt.Sprintf("the same issue was run %s, which has finished and been cleared", e.Run)
+}
+
 // Admit starts a draft's run, or finds the run that the same order already has. Repository plus id
 // is the key, and a guarded append to it decides between any number of couriers that race.
 func (c *Courier) Admit(ctx context.Context, d *Draft) (run *journal.Run, joined bool, err error) {
@@ -34,10 +41,7 @@ func (c *Courier) Admit(ctx context.Context, d *Draft) (run *journal.Run, joined
 				return run, joined, err
 			}
 		}
-		if err := c.Store.Room(ctx); err != nil {
-			return nil, false, err
-		}
-		if err := c.snapshot(ctx, d); err != nil {
+		if err := c.provide(ctx, d); err != nil {
 			return nil, false, err
 		}
 		run := journal.New(c.Store, events.NewID())
@@ -56,11 +60,7 @@ func (c *Courier) rejoin(ctx context.Context, d *Draft, last store.KeyRecord) (*
 	run, err := journal.Load(ctx, c.Store, last.Run)
 	switch {
 	case errors.Is(err, journal.ErrNoRun) && same:
-		// Whoever claimed the key has died, or is about to start this very run.
-		if err := c.snapshot(ctx, d); err != nil {
-			return nil, false, err
-		}
-		return d.start(ctx, run)
+		return c.revive(ctx, d, run)
 	case errors.Is(err, journal.ErrNoRun):
 		return nil, false, nil
 	case err != nil:
@@ -77,6 +77,23 @@ func (c *Courier) rejoin(ctx context.Context, d *Draft, last store.KeyRecord) (*
 	}
 }
 
+// revive is rejoin for a run of the same content that has no events.
+func (c *Courier) revive(ctx context.Context, d *Draft, run *journal.Run) (*journal.Run, bool, error) {
+	switch cleared, err := c.Store.WasCleared(ctx, run.ID()); {
+	case err != nil:
+		return nil, false, err
+	case cleared && d.once:
+		return nil, false, &ClearedError{run.ID()}
+	case cleared:
+		return nil, false, nil
+	}
+	// Whoever claimed the key has died, or is about to start this very run.
+	if err := c.provide(ctx, d); err != nil {
+		return nil, false, err
+	}
+	return d.start(ctx, run)
+}
+
 func (d *Draft) start(ctx context.Context, run *journal.Run) (*journal.Run, bool, error) {
 	started := d.RunStarted
 	if started.Pool = events.SharedPool; d.origin == Foreground {
@@ -89,6 +106,14 @@ func (d *Draft) start(ctx context.Context, run *journal.Run) (*journal.Run, bool
 		return &started, nil
 	})
 	return run, !first, err
+}
+
+// provide readies a draft to start: the store has room, and holds its base tree.
+func (c *Courier) provide(ctx context.Context, d *Draft) error {
+	if err := c.Store.Room(ctx); err != nil {
+		return err
+	}
+	return c.snapshot(ctx, d)
 }
 
 // snapshot stores the base tree, unless an earlier run has.

@@ -23,6 +23,7 @@ import (
 	"quartet/internal/desk"
 	"quartet/internal/journal"
 	"quartet/internal/model"
+	"quartet/internal/monitor"
 	"quartet/internal/redact"
 	"quartet/internal/sandbox"
 	"quartet/internal/workspace"
@@ -44,6 +45,8 @@ type app struct {
 	store   *store.Store
 	office  *desk.Office
 	courier *courier.Courier
+	// monitor is set in a service only.
+	monitor *monitor.Monitor
 }
 
 // configure reads the operator's settings.

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"sync"
 
+	"quartet/events"
 	"quartet/internal/flow"
 	"quartet/store"
 )
@@ -11,8 +12,14 @@ import (
 // keptIdle is how many runs with no job in hand stay folded, so that their next job needs no replay.
 const keptIdle = 256
 
+// Observer is shown each event that this process appends, with the run's state just before it.
+type Observer func(before *flow.State, e events.Event)
+
 // Cache shares one Run among the jobs of a process.
 type Cache struct {
+	// Observe may be set before the first Borrow.
+	Observe Observer
+
 	store *store.Store
 
 	mu   sync.Mutex
@@ -34,7 +41,7 @@ func (c *Cache) Borrow(id string) (*Run, func()) {
 	defer c.mu.Unlock()
 	entry := c.runs[id]
 	if entry == nil {
-		entry = &cached{Run: New(c.store, id)}
+		entry = &cached{Run: &Run{id: id, store: c.store, observe: c.Observe}}
 		c.runs[id] = entry
 	}
 	entry.users++
@@ -42,11 +49,19 @@ func (c *Cache) Borrow(id string) (*Run, func()) {
 	return entry.Run, func() { c.giveBack(entry) }
 }
 
+// Forget makes the next Borrow of a run read it from its start.
+func (c *Cache) Forget(id string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	delete(c.runs, id)
+	c.idle = slices.DeleteFunc(c.idle, func(entry *cached) bool { return entry.id == id })
+}
+
 func (c *Cache) giveBack(entry *cached) {
 	finished := View(entry.Run, func(s *flow.State) bool { return s.Finished != nil })
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if entry.users--; entry.users > 0 {
+	if entry.users--; entry.users > 0 || c.runs[entry.id] != entry {
 		return
 	}
 	if finished {

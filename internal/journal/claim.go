@@ -3,10 +3,12 @@ package journal
 import (
 	"context"
 	"errors"
+	"log/slog"
 	"time"
 
 	"quartet/events"
 	"quartet/internal/flow"
+	"quartet/store"
 )
 
 var (
@@ -69,17 +71,33 @@ func (c *Claim) Confirm(ctx context.Context) error {
 // grace is how long a record may take after its step was told to stop. What was paid for is worth the wait.
 const grace = 3 * time.Second
 
+// roomEvery is how often a record that found the store full tries again.
+const roomEvery = 2 * time.Second
+
 // Record appends an event of the step, as long as the claim holds.
+// In a full store it waits for room, since the event may hold a reply that was paid for.
 func (c *Claim) Record(ctx context.Context, data events.Data) error {
 	lingering, cancel := Linger(ctx)
 	defer cancel()
-	_, err := c.Log.Record(lingering, func(s *flow.State) (events.Data, error) {
-		if !c.heldIn(s) {
-			return nil, ErrFenced
+	for first := true; ; first = false {
+		_, err := c.Log.Record(lingering, func(s *flow.State) (events.Data, error) {
+			if !c.heldIn(s) {
+				return nil, ErrFenced
+			}
+			return data, nil
+		})
+		if !errors.Is(err, store.ErrFull) {
+			return err
 		}
-		return data, nil
-	})
-	return err
+		if first {
+			slog.Warn("the step waits until there is room", "run", c.Log.id, "step", c.Step.Step, "error", err)
+		}
+		select {
+		case <-time.After(roomEvery):
+		case <-ctx.Done():
+			return err
+		}
+	}
 }
 
 // Linger returns a context that ends a few seconds after ctx does, for saving work that is already done.

@@ -14,12 +14,14 @@ import (
 )
 
 // ErrNoRun means that the log holds no event of a run.
-var ErrNoRun = errors.New("no such run")
+var ErrNoRun = store.ErrNoRun
 
 // Run is one run's state, as far as it has been read. It is safe for concurrent use.
 type Run struct {
 	id    string
 	store *store.Store
+	// observe is nil outside a service.
+	observe Observer
 
 	mu     sync.Mutex
 	state  flow.State
@@ -92,6 +94,9 @@ func (r *Run) Record(ctx context.Context, decide func(*flow.State) (events.Data,
 		e.ID = id
 		e, cursor, err := r.store.Append(ctx, r.cursor, e, r.pool(data))
 		if err == nil {
+			if r.observe != nil {
+				r.observe(&r.state, e)
+			}
 			return true, r.evolve(e, cursor)
 		}
 		if !errors.Is(err, store.ErrConflict) {

@@ -1,0 +1,66 @@
+package courier
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"quartet/actors"
+	"quartet/events"
+	"quartet/internal/clip"
+	"quartet/internal/issuefile"
+	"quartet/store"
+)
+
+const (
+	// admitWithin leaves room to clone a large repository.
+	admitWithin = 15 * time.Minute
+	// maxDeliveries ends the tries at an issue that cannot be taken, or that kills whoever takes it.
+	maxDeliveries = 30
+	// maxAnswer bounds each text in an answer, which may quote what was published.
+	maxAnswer = 4 << 10
+)
+
+// Intake returns the service that answers each published issue, and starts its run.
+// An issue leaves the inbox only once its answer is stored, so an answer may come twice.
+func (c *Courier) Intake() actors.Actor { return actors.Actor{Role: store.Intake, Act: c.receive} }
+
+func (c *Courier) receive(ctx context.Context, w *actors.Worker, job *store.Job) error {
+	submission, err := issuefile.ParseSubmission(job.Body)
+	id, run := clip.Text(c.Office.Secrets.String(submission.ID), maxAnswer), ""
+	if err == nil && job.Deliveries > maxDeliveries {
+		err = fmt.Errorf("no courier could take the issue in %d tries; their logs say why", maxDeliveries)
+	}
+	if err == nil {
+		run, err = c.take(ctx, submission)
+	}
+	switch {
+	case err == nil:
+		w.Log.Info("accepted an issue", "run", run, "id", id)
+		return c.Store.Accept(ctx, events.Accepted{Run: run, ID: id})
+	case ctx.Err() != nil, errors.Is(err, store.ErrUnavailable):
+		return err
+	}
+	reason := clip.Text(c.Office.Secrets.String(err.Error()), maxAnswer)
+	w.Log.Warn("rejected an issue", "id", id, "reason", reason)
+	return c.Store.Reject(ctx, events.Rejected{ID: id, Reason: reason})
+}
+
+func (c *Courier) take(ctx context.Context, submission events.Submission) (run string, err error) {
+	bounded, cancel := context.WithTimeout(ctx, admitWithin)
+	defer cancel()
+	draft, err := c.Prepare(bounded, Order{Submission: submission, Origin: Published})
+	if err != nil {
+		return "", err
+	}
+	// A deadline here could reject an issue whose run has begun.
+	admitted, _, err := c.Admit(ctx, draft)
+	if cleared, ok := errors.AsType[*ClearedError](err); ok {
+		return cleared.Run, nil
+	}
+	if err != nil {
+		return "", err
+	}
+	return admitted.ID(), nil
+}
