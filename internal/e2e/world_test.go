@@ -62,13 +62,15 @@ type world struct {
 	repo  string
 	env   []string
 	model *scripted.Server
+	// patience bounds each command.
+	patience time.Duration
 }
 
 // newWorld makes a repository of the files, and a model that answers with the script.
 func newWorld(t testing.TB, files map[string]string, script func(scripted.Request) scripted.Reply, options ...scripted.Option) *world {
 	t.Helper()
 	dir := t.TempDir()
-	w := &world{t: t, dir: dir, repo: filepath.Join(dir, "repo"), env: environment(dir)}
+	w := &world{t: t, dir: dir, repo: filepath.Join(dir, "repo"), env: environment(dir), patience: patience}
 	require.NoError(t, os.MkdirAll(w.repo, 0o755))
 	for path, text := range files {
 		require.NoError(t, writeFile(filepath.Join(w.repo, path), text))
@@ -108,13 +110,18 @@ type process struct {
 	stdout, stderr bytes.Buffer
 }
 
-// start runs quartet in the repository. It is killed when the test ends, at the latest.
-func (w *world) start(args ...string) *process {
-	w.t.Helper()
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+// command prepares quartet to run in the repository. It is killed when the test ends, at the latest.
+func (w *world) command(args ...string) *process {
+	ctx, cancel := context.WithTimeout(context.Background(), w.patience)
 	w.t.Cleanup(cancel)
 	p := &process{Cmd: exec.CommandContext(ctx, binary, args...), t: w.t}
 	p.Dir, p.Env, p.Stdout, p.Stderr = w.repo, w.env, &p.stdout, &p.stderr
+	return p
+}
+
+func (w *world) start(args ...string) *process {
+	w.t.Helper()
+	p := w.command(args...)
 	require.NoError(w.t, p.Start())
 	return p
 }
