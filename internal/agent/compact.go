@@ -6,6 +6,8 @@ import (
 
 	"quartet/events"
 	"quartet/internal/clip"
+	"quartet/internal/flow"
+	"quartet/internal/journal"
 	"quartet/prompts"
 )
 
@@ -19,6 +21,7 @@ func (l *loop) compact(ctx context.Context) (bool, error) {
 	if err != nil {
 		return false, err
 	}
+	task += l.earlierNotes()
 	opening, size := l.opening(), l.talk.Size()
 	for _, text := range []string{task + l.digest(min(size/8, clip.ForModel)), task} {
 		smaller := l.client.Converse(*opening, "")
@@ -32,6 +35,18 @@ func (l *loop) compact(ctx context.Context) (bool, error) {
 		return false, stop(events.ReasonContextOverflow, "the task alone is too large for %s; use a model with a larger context", l.client.Ref)
 	}
 	return false, nil
+}
+
+// earlierNotes repeats what a person said to the conversation's earlier steps. The task has only this step's note.
+func (l *loop) earlierNotes() string {
+	return journal.View(l.desk.Log, func(s *flow.State) (notes string) {
+		for step := s.Step(l.desk.Step.Continues); step != nil; step = s.Step(step.Continues) {
+			if step.Note != "" {
+				notes = "\n\n" + prompts.Note(step.Note) + notes
+			}
+		}
+		return notes
+	})
 }
 
 // digest recalls the latest calls, in about limit bytes. The newest result gets the most room.
