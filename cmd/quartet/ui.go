@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"net"
 	"net/url"
 	"os"
@@ -48,7 +49,12 @@ func (a *app) uiCommand() *cobra.Command {
 // serveWeb serves the web page beside the workers, until ctx ends.
 func (a *app) serveWeb(ctx context.Context, addr string) error {
 	return a.servePage(ctx, addr, true, func(link string) error {
-		fmt.Fprintln(os.Stderr, "The web page is at", link)
+		if a.json {
+			// The service's own log would redact the token.
+			slog.New(slog.NewJSONHandler(os.Stderr, nil)).Info("the web page is ready", "url", link)
+		} else {
+			fmt.Fprintln(os.Stderr, "The web page is at", link)
+		}
 		return nil
 	})
 }
@@ -87,6 +93,9 @@ func (a *app) servePage(ctx context.Context, addr string, works bool, announce f
 				adopted.Go(func() { a.adopt(ctx, run.ID(), roles) })
 			}
 		},
+	}
+	if a.monitor != nil {
+		site.Mount = a.monitor.Mount
 	}
 	return site.Serve(ctx, listener)
 }

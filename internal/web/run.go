@@ -15,6 +15,7 @@ import (
 
 	"quartet/events"
 	"quartet/internal/flow"
+	"quartet/internal/history"
 	"quartet/internal/journal"
 )
 
@@ -94,7 +95,8 @@ func newRunPage(t *tape, query url.Values) (*runPage, error) {
 	if p.Then, err = t.at(at); err != nil {
 		return nil, err
 	}
-	p.Frame, p.Result, p.Issue = t.frames[at-1], p.Then.Result(), p.Then.Issue(query.Get("issue"))
+	p.Frame, p.Issue = t.frames[at-1], p.Then.Issue(query.Get("issue"))
+	p.Result = history.Point{State: p.Then, Event: p.Frame.Event}.Result()
 	return p, nil
 }
 

@@ -36,6 +36,8 @@ type Site struct {
 	// means that it carries on a foreground run whose own process has gone.
 	Steered func(*journal.Run)
 	Works   bool
+	// Mount, unless it is nil, adds routes that need no token.
+	Mount func(*http.ServeMux)
 
 	shelf  shelf
 	listed listed
@@ -60,6 +62,9 @@ func (s *Site) Serve(ctx context.Context, listener net.Listener) error {
 func (s *Site) routes(bound net.Addr) http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle("GET /static/{file}", http.FileServerFS(files))
+	if s.Mount != nil {
+		s.Mount(mux)
+	}
 	for pattern, handle := range map[string]handler{
 		"GET /{$}":                s.list,
 		"GET /new":                s.form,
