@@ -1,5 +1,10 @@
 package events
 
+import (
+	"cmp"
+	"slices"
+)
+
 // Proposal makes a run deliver to a pull request. All the runs of one pull request have the same Repo and Branch.
 type Proposal struct {
 	// Repo is the repository's web address on its forge.
@@ -26,3 +31,12 @@ const (
 	ReasonBranchMoved Reason = "branch_moved"
 	ReasonPullClosed  Reason = "pull_request_closed"
 )
+
+// Then returns all that two deliveries of a run left, when next came after d.
+func (d Delivery) Then(next Delivery) Delivery {
+	next.Kept, next.PullRequest = slices.Concat(d.Kept, next.Kept), cmp.Or(next.PullRequest, d.PullRequest)
+	if next.Branch == "" {
+		next.Branch, next.Commit, next.Tree = d.Branch, d.Commit, d.Tree
+	}
+	return next
+}

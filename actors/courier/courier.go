@@ -4,13 +4,18 @@ package courier
 
 import (
 	"context"
+	"errors"
+	"os"
 	"path/filepath"
+	"sync"
+	"time"
 
 	"quartet/actors"
 	"quartet/events"
 	"quartet/internal/config"
 	"quartet/internal/desk"
 	"quartet/internal/flow"
+	"quartet/internal/forge"
 	"quartet/internal/journal"
 	"quartet/internal/source"
 	"quartet/store"
@@ -21,6 +26,12 @@ type Courier struct {
 	Store    *store.Store
 	Office   *desk.Office
 	Operator *config.Operator
+
+	forgesOnce sync.Once
+	known      *forge.Forges
+	knownErr   error
+	// logins maps a URL to the form with credentials in which a person gave it. The log holds only the first.
+	logins sync.Map
 }
 
 // Actor returns the courier as a service.
@@ -33,8 +44,42 @@ func (c *Courier) Actor() actors.Actor {
 	})
 }
 
+// Passing reports whether err is an outage or a rate limit, which waiting may cure, and when to try again.
+func Passing(err error) (retryAt time.Time, passing bool) {
+	if at, passing := forge.RetryAt(err); passing {
+		return at, true
+	}
+	return time.Now().Add(time.Second), source.Passing(err) || errors.Is(err, store.ErrUnavailable)
+}
+
+// forges are shared by all of the courier's work, since they remember rate limits.
+func (c *Courier) forges() (*forge.Forges, error) {
+	c.forgesOnce.Do(func() { c.known, c.knownErr = forge.New(c.Operator.Forges, os.Getenv) })
+	return c.known, c.knownErr
+}
+
+func (c *Courier) forgeRepo(location string) (*forge.Repo, error) {
+	forges, err := c.forges()
+	if err != nil {
+		return nil, err
+	}
+	return forges.Repo(location)
+}
+
+func (c *Courier) onForge(location string) bool {
+	_, err := c.forgeRepo(location)
+	return !errors.Is(err, forge.ErrUnknownHost)
+}
+
 func (c *Courier) open(ctx context.Context, location string) (*source.Repo, error) {
-	return source.Open(ctx, location, source.Options{CacheDir: filepath.Join(c.Operator.Home, "mirrors")})
+	forges, err := c.forges()
+	if err != nil {
+		return nil, err
+	}
+	if given, ok := c.logins.Load(location); ok {
+		location = given.(string)
+	}
+	return source.Open(ctx, location, source.Options{CacheDir: filepath.Join(c.Operator.Home, "mirrors"), Credential: forges.Credential})
 }
 
 // merge brings what has landed since an issue's base into its work.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"quartet/events"
 	"quartet/internal/desk"
@@ -11,41 +12,81 @@ import (
 	"quartet/internal/journal"
 	"quartet/internal/redact"
 	"quartet/internal/source"
+	"quartet/internal/view"
+	"quartet/store"
 )
 
-// deliver puts the landed issues on a branch, a commit each, and keeps each failed issue's work as a
-// stash commit. Every part gives the same result when it is repeated, so a takeover simply starts again.
-func (c *Courier) deliver(ctx context.Context, d *desk.Desk) (events.Report, error) {
-	delivery := &events.Delivery{}
-	err := c.carry(ctx, d, delivery)
-	if err != nil && !errors.Is(err, journal.ErrFenced) {
-		err = &events.Stop{Reason: events.ReasonDeliveryFailed, Detail: err.Error()}
-	}
-	return events.Report{Delivery: delivery}, err
+// longestDelay bounds the wait between two tries at a remote that is down.
+const longestDelay = 5 * time.Minute
+
+// trip is one try at a delivery. Every part of it gives the same result when it is
+// repeated, so a takeover, or the next try after an outage, simply starts again.
+type trip struct {
+	*Courier
+	desk      *desk.Desk
+	proposal  *events.Proposal
+	cancelled bool
+
+	repo     *source.Repo
+	delivery events.Delivery
+	// stop is why the delivery has failed for good.
+	stop *events.Stop
 }
 
-func (c *Courier) carry(ctx context.Context, d *desk.Desk, delivery *events.Delivery) error {
-	parcels := journal.View(d.Log, (*flow.State).Parcels)
-	repo, err := c.open(ctx, d.Started.Repo)
-	if err != nil {
+// deliver puts the landed issues on a branch, a commit each, and keeps each failed issue's work as a stash commit.
+func (c *Courier) deliver(ctx context.Context, d *desk.Desk) (events.Report, error) {
+	t := journal.View(d.Log, func(s *flow.State) *trip {
+		return &trip{Courier: c, desk: d, proposal: s.Proposal(), cancelled: s.Cancelled()}
+	})
+	err := t.settle(ctx, t.carry(ctx))
+	if err == nil && t.proposal != nil {
+		err = t.announce(ctx)
+	}
+	if err == nil && t.stop != nil {
+		err = t.stop
+	}
+	return events.Report{Delivery: &t.delivery}, err
+}
+
+// settle makes a lasting failure the trip's stop, and returns any other: after those the step goes on later or elsewhere.
+func (t *trip) settle(ctx context.Context, err error) error {
+	if later := t.postpone(ctx, err); later != nil || err == nil {
+		return later
+	}
+	if !errors.As(err, &t.stop) {
+		t.stop = &events.Stop{Reason: events.ReasonDeliveryFailed, Detail: err.Error()}
+	}
+	return nil
+}
+
+// postpone returns the error with which to leave the step open, or nil if trying again would not help.
+// A cancelled run waits for no remote.
+func (t *trip) postpone(ctx context.Context, err error) error {
+	retryAt, passing := Passing(err)
+	switch {
+	case err == nil:
+		return nil
+	case ctx.Err() != nil, errors.Is(err, journal.ErrFenced), errors.Is(err, store.ErrFull):
 		return err
-	}
-	secrets := []*redact.Redactor{c.Office.Secrets, redact.New(repo.Secrets(ctx)...)}
-	if err := d.Confirm(ctx); err != nil {
-		return err
-	}
-	for _, p := range parcels.Failed {
-		kept := events.Kept{Issue: p.Issue.ID, Ref: fmt.Sprintf("refs/quartet/failed/%s-%d", d.RunID, p.Seq)}
-		stash := source.Commit{Tree: p.Tree, Message: "quartet failed run " + d.RunID, Author: d.Started.Author, Time: p.Time}
-		if kept.Commit, err = repo.Keep(ctx, d.Trees, d.Started.Base, p.Base, kept.Ref, stash); err != nil {
-			return err
-		}
-		delivery.Kept = append(delivery.Kept, kept)
-	}
-	if len(parcels.Landed) == 0 {
+	case !passing || t.cancelled:
 		return nil
 	}
+	// The pauses grow with the outage, so that a long one adds few events.
+	began := journal.View(t.desk.Log, func(s *flow.State) time.Time { return s.Step(t.desk.Step.Step).RequestedAt })
+	delay := max(time.Until(retryAt), min(time.Since(began)/4, longestDelay))
+	return &journal.Pause{Until: time.Now().Add(delay), Why: err.Error()}
+}
 
+func (t *trip) carry(ctx context.Context) (err error) {
+	d := t.desk
+	parcels := journal.View(d.Log, (*flow.State).Parcels)
+	if t.repo, err = t.open(ctx, d.Started.Repo); err != nil {
+		return err
+	}
+	if err := t.keep(ctx, parcels.Failed); err != nil || len(parcels.Landed) == 0 {
+		return err
+	}
+	secrets := []*redact.Redactor{t.Office.Secrets, redact.New(t.repo.Secrets(ctx)...)}
 	var commits []source.Commit
 	for _, p := range parcels.Landed {
 		if err := refuseLeaks(ctx, d, p, secrets); err != nil {
@@ -56,27 +97,75 @@ func (c *Courier) carry(ctx context.Context, d *desk.Desk, delivery *events.Deli
 	if err := d.Confirm(ctx); err != nil {
 		return err
 	}
-	branch, commit, err := place(ctx, d, repo, commits)
-	if err == nil {
-		delivery.Branch, delivery.Commit, delivery.Tree = branch, commit, d.Tree
+	switch {
+	case t.proposal != nil:
+		return t.push(ctx, commits)
+	case t.onForge(t.repo.Location()):
+		return t.withhold(ctx, commits)
+	default:
+		return t.place(ctx, commits)
 	}
-	return err
+}
+
+func (t *trip) keep(ctx context.Context, failed []flow.Parcel) (err error) {
+	d := t.desk
+	for _, p := range failed {
+		if err := d.Confirm(ctx); err != nil {
+			return err
+		}
+		kept := events.Kept{Issue: p.Issue.ID, Ref: fmt.Sprintf("refs/quartet/failed/%s-%d", d.RunID, p.Seq)}
+		stash := source.Commit{Tree: p.Tree, Message: "quartet failed run " + d.RunID, Author: d.Started.Author, Time: p.Time}
+		if kept.Commit, err = t.repo.Keep(ctx, d.Trees, d.Started.Base, p.Base, kept.Ref, stash); err != nil {
+			return err
+		}
+		t.delivery.Kept = append(t.delivery.Kept, kept)
+	}
+	return nil
 }
 
 // place puts the commits on the run's branch. When a person has built on that branch since
 // an earlier delivery, their commits stay as they are, and this delivery gets a branch of its own.
-func place(ctx context.Context, d *desk.Desk, repo *source.Repo, commits []source.Commit) (branch, commit string, err error) {
-	name := "backlog"
-	if issues := d.Started.Issues; len(issues) == 1 {
-		name = issues[0].ID + " " + issues[0].Title
-	}
-	branch = source.BranchName(name, d.RunID)
-	commit, err = repo.Deliver(ctx, d.Trees, d.Started.Base, branch, commits)
+func (t *trip) place(ctx context.Context, commits []source.Commit) error {
+	d := t.desk
+	branch := runBranch(d.Started.Issues, d.RunID)
+	commit, err := t.repo.Deliver(ctx, d.Trees, d.Started.Base, branch, commits)
 	if errors.Is(err, source.ErrBranchMoved) {
 		branch = fmt.Sprintf("%s-%d", branch, d.Step.Resume+1)
-		commit, err = repo.Deliver(ctx, d.Trees, d.Started.Base, branch, commits)
+		commit, err = t.repo.Deliver(ctx, d.Trees, d.Started.Base, branch, commits)
 	}
-	return branch, commit, err
+	if err == nil {
+		t.arrived(branch, commit)
+	}
+	return err
+}
+
+// withhold leaves the commits in the mirror, since nothing goes to a forge unasked.
+func (t *trip) withhold(ctx context.Context, commits []source.Commit) error {
+	chain, err := t.hold(ctx, commits)
+	if err == nil {
+		branch := runBranch(t.desk.Started.Issues, t.desk.RunID)
+		t.arrived(branch, chain.Tip())
+		t.noteHeld("Nothing is pushed to a forge without --pr.", branch)
+	}
+	return err
+}
+
+func (t *trip) heldRef() string { return "refs/quartet/runs/" + t.desk.RunID }
+
+func (t *trip) hold(ctx context.Context, commits []source.Commit) (source.Chain, error) {
+	return t.repo.Hold(ctx, t.desk.Trees, t.desk.Started.Base, t.heldRef(), commits)
+}
+
+func (t *trip) noteHeld(why, branch string) {
+	t.note("%s To get the approved commit, run this in a clone: git fetch %s %s:%s", why, view.ShellWord(t.repo.GitDir()), t.heldRef(), branch)
+}
+
+func (t *trip) note(format string, args ...any) {
+	t.delivery.Notes = append(t.delivery.Notes, t.Office.Secrets.String(fmt.Sprintf(format, args...)))
+}
+
+func (t *trip) arrived(branch, commit string) {
+	t.delivery.Branch, t.delivery.Commit, t.delivery.Tree = branch, commit, t.desk.Tree
 }
 
 // refuseLeaks looks for the secrets that only the courier knows, which no worker could refuse.

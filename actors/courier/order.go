@@ -45,6 +45,11 @@ type Order struct {
 	IssueURL string
 	// PullRequest, unless it is nil, beats the operator's pull_requests.
 	PullRequest *bool
+
+	issue forgeIssue
+	// labelling is set for an order that a label gave, and thread is the issue's runs as they were then.
+	labelling int64
+	thread    *thread
 }
 
 // Draft is a run that is fully resolved and has not begun.
@@ -58,36 +63,63 @@ type Draft struct {
 	once   bool
 	origin Origin
 	repo   *source.Repo
+	// dirty means that the base is a checkout's HEAD, and the checkout has more.
+	dirty bool
 }
 
-// Prepare reads the repository and every setting that an order needs. It writes nothing.
-func (c *Courier) Prepare(ctx context.Context, order Order) (*Draft, error) {
-	if order.Origin == Published && !c.Operator.AllowsRepo(order.Repo) {
-		return nil, fmt.Errorf("the repository %q is not among the operator's `repos`", c.Office.Secrets.String(order.Repo))
+// Prepare reads the issue, the repository and every setting that an order needs. It writes nothing to them, or to the log.
+func (c *Courier) Prepare(ctx context.Context, order Order) (_ *Draft, err error) {
+	d := &Draft{origin: order.Origin, once: order.Origin == Published}
+	if order.IssueURL != "" {
+		if d.Notes, err = c.readIssue(ctx, &order); err != nil {
+			return nil, err
+		}
 	}
-	repo, err := c.open(ctx, order.Repo)
-	if err != nil {
+	if d.repo, err = c.openOrdered(ctx, order); err != nil {
 		return nil, err
 	}
-	d := &Draft{origin: order.Origin, once: order.Origin == Published, repo: repo}
-	d.Repo, d.Issues = repo.Location(), c.redactIssues(order.Issues)
+	d.Repo, d.Issues = d.repo.Location(), c.redactIssues(order.Issues)
 	d.ID, d.content = issuefile.Key(order.Issues)
 	d.ID, d.content = cmp.Or(order.ID, d.ID), fmt.Sprintf("%s %q %q", d.content, order.Base, order.Workflow)
 
 	var side sync.WaitGroup
-	var dirty bool
-	side.Go(func() { d.Author = repo.Author(ctx) })
-	if order.Origin != Published && order.Base == "" && repo.Local() {
-		side.Go(func() { dirty, _ = repo.Dirty(ctx) }) // The answer is only for a note.
+	side.Go(func() { d.Author = d.repo.Author(ctx) })
+	if order.Origin != Published && order.Base == "" && d.repo.Local() {
+		side.Go(func() { d.dirty, _ = d.repo.Dirty(ctx) }) // The answer is only for a note.
 	}
-	if d.Base, err = repo.Resolve(ctx, order.Base); err == nil {
+	if d.Base, err = d.repo.Resolve(ctx, order.Base); err == nil {
 		err = c.resolve(ctx, order, d)
 	}
+	if side.Wait(); err != nil {
+		return nil, err
+	}
 	d.key = d.Repo + "\n" + d.ID
-	if side.Wait(); dirty {
+	if err := c.aim(ctx, order, d); err != nil {
+		return nil, err
+	}
+	if d.dirty {
 		d.Notes = append(d.Notes, "Uncommitted changes in your checkout were left out: the run starts from commit "+d.Base.Commit[:12]+".")
 	}
-	return d, err
+	return d, nil
+}
+
+// openOrdered holds a published order to the operator's repos both as it is written and as it is found,
+// since an allowed folder may lie inside a repository that is not.
+func (c *Courier) openOrdered(ctx context.Context, order Order) (*source.Repo, error) {
+	forbidden := func(location string) bool { return order.Origin == Published && !c.Operator.AllowsRepo(location) }
+	if forbidden(order.Repo) {
+		return nil, fmt.Errorf("the repository %q is not among the operator's `repos`", c.Office.Secrets.String(order.Repo))
+	}
+	repo, err := c.open(ctx, order.Repo)
+	switch {
+	case err != nil:
+		return nil, err
+	case forbidden(repo.Location()):
+		return nil, fmt.Errorf("%q is part of a repository that is not among the operator's `repos`", c.Office.Secrets.String(order.Repo))
+	case order.Origin == Foreground && !repo.Local():
+		c.logins.LoadOrStore(repo.Location(), order.Repo)
+	}
+	return repo, nil
 }
 
 // resolve fixes the run's workflow, prompts and policy.
@@ -109,7 +141,7 @@ func (c *Courier) resolve(ctx context.Context, order Order, d *Draft) error {
 	if d.Policy, err = config.Resolve(c.Operator, loaded, project, order.Flags, detect); err != nil {
 		return err
 	}
-	d.Workflow, d.Notes = loaded.Workflow, config.Notes(c.Operator, loaded, project)
+	d.Workflow, d.Notes = loaded.Workflow, append(d.Notes, config.Notes(c.Operator, loaded, project)...)
 	if order.Planning {
 		d.ID, d.Workflow, d.Notes = "plan "+d.ID, planning(), nil
 	} else if _, own := d.Workflow.Prompts[events.AdvisorPrompt]; !own {

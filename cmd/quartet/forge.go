@@ -6,7 +6,6 @@ import (
 )
 
 // watchForges starts runs for labelled issues, and follows their pull requests, until ctx ends.
-func (a *app) watchForges(ctx context.Context, _ *slog.Logger) error {
-	<-ctx.Done()
-	return nil
+func (a *app) watchForges(ctx context.Context, log *slog.Logger) error {
+	return a.courier.Watch(ctx, log)
 }

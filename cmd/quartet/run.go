@@ -9,6 +9,7 @@ import (
 
 	"quartet/actors/courier"
 	"quartet/events"
+	"quartet/internal/flow"
 	"quartet/internal/journal"
 	"quartet/internal/view"
 )
@@ -67,7 +68,11 @@ func (a *app) begin(ctx context.Context, order courier.Order) (*journal.Run, err
 		return nil, refuse(err)
 	}
 	if joined {
-		fmt.Fprintf(os.Stderr, "Carrying on with run %s.\n", run.ID())
+		news := "Carrying on with run %s.\n"
+		if journal.View(run, func(s *flow.State) bool { return s.Finished != nil && !s.Resumable() }) {
+			news = "This issue has its pull request already, from run %s.\n"
+		}
+		fmt.Fprintf(os.Stderr, news, run.ID())
 		return run, run.Resume(ctx, events.RunResumed{Overrides: given})
 	}
 	fmt.Fprintf(os.Stderr, "Started run %s.\n", run.ID())

@@ -22,6 +22,8 @@ const (
 	// Below this, heartbeats cannot keep up, and steps are taken from workers that are alive.
 	shortestLease = events.Duration(100 * time.Millisecond)
 	defaultLabel  = "quartet"
+	defaultPoll   = events.Duration(30 * time.Second)
+	shortestPoll  = events.Duration(100 * time.Millisecond)
 )
 
 // Operator is the settings of whoever runs Quartet. Its paths are absolute.
@@ -35,10 +37,12 @@ type Operator struct {
 	Sandbox sandbox.Settings          `json:"sandbox"`
 	NATS    NATS                      `json:"nats"`
 	Forges  map[string]forge.Settings `json:"forges"`
-	// PullRequests opens a pull request for each branch that is delivered to a forge.
+	// PullRequests is the default of --pr, and lets serve start runs from labels.
 	PullRequests bool `json:"pull_requests"`
 	// Label marks the issues on a forge that are for Quartet.
 	Label string `json:"label"`
+	// PollInterval is the pause between two looks at a forge.
+	PollInterval events.Duration `json:"poll_interval"`
 	// Lease is how long a silent worker keeps a step.
 	Lease events.Duration `json:"lease"`
 
@@ -65,7 +69,7 @@ type NATS struct {
 // LoadOperator reads the file at path. With no path it reads config.yaml in the XDG config
 // directory, which may be absent. A fault in the file is reported as strict.Problems.
 func LoadOperator(path string, getenv func(string) string) (*Operator, error) {
-	op := &Operator{Label: defaultLabel, Lease: defaultLease}
+	op := &Operator{Label: defaultLabel, PollInterval: defaultPoll, Lease: defaultLease}
 	if err := op.read(path, getenv); err != nil {
 		return nil, err
 	}

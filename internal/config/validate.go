@@ -39,6 +39,9 @@ func (op *Operator) validate(at strict.Place) {
 	if op.Lease < shortestLease {
 		at.Key("lease").Errorf("lease must be at least %s", shortestLease)
 	}
+	if op.PollInterval < shortestPoll {
+		at.Key("poll_interval").Errorf("poll_interval must be at least %s", shortestPoll)
+	}
 	if strings.TrimSpace(op.Label) == "" {
 		at.Key("label").Errorf("label must not be empty")
 	}

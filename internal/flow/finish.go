@@ -10,17 +10,36 @@ import (
 // Nothing is reported as a success before that delivery is.
 func (s *State) finish() events.Data {
 	switch {
-	case s.wrapUp == nil && (s.undelivered() || len(s.unkept()) > 0):
+	case s.wrapUp == nil && (s.undelivered() || len(s.unkept()) > 0 || s.Proposal() != nil):
 		return &events.StepRequested{
 			Step: len(s.Steps) + 1, Task: events.TaskDeliver, Role: events.Courier, Resume: s.Resume,
 			Stage: string(events.TaskDeliver), Tree: s.Head, Entry: events.EntryNext,
 		}
 	case s.wrapUp != nil && s.wrapUp.Open():
 		return nil
+	case s.wrapUp != nil && s.wrapUp.stopped():
+		return s.Conclusion(new(s.wrapUp.Stop()))
+	default:
+		return s.Conclusion(nil)
+	}
+}
+
+// Proposal returns the pull request that the run delivers to, or nil. The courier reports there however the run ends.
+// A fork is an experiment, and has none.
+func (s *State) Proposal() *events.Proposal {
+	if s.Forked != nil {
+		return nil
+	}
+	return s.Started.Proposal
+}
+
+// Conclusion is how a run whose issues are over ends, given why its delivery stopped, if it did.
+func (s *State) Conclusion(delivery *events.Stop) *events.RunFinished {
+	switch {
 	case s.cancelled:
 		return &events.RunFinished{Outcome: events.Cancelled, Stop: cancelledStop}
-	case s.wrapUp != nil && s.wrapUp.stopped():
-		return &events.RunFinished{Outcome: events.FailedEscalated, Stop: s.wrapUp.Stop()}
+	case delivery != nil:
+		return &events.RunFinished{Outcome: events.FailedEscalated, Stop: *delivery}
 	}
 	for _, failure := range []events.Outcome{events.FailedEscalated, events.FailedUnrecoverable} {
 		if i := slices.IndexFunc(s.Issues, func(is *Issue) bool { return is.outcome() == failure }); i >= 0 {
@@ -49,12 +68,7 @@ func (s *State) unkept() []*Issue {
 }
 
 func (s *State) delivered(step *Step, d events.Delivery) {
-	d.Kept = slices.Concat(s.Delivery.Kept, d.Kept)
-	if d.Branch == "" {
-		s.Delivery.Kept = d.Kept
-	} else {
-		s.Delivery = d
-	}
+	s.Delivery = s.Delivery.Then(d)
 	if !step.stopped() {
 		s.deliveredAt = s.Seq
 	}

@@ -78,6 +78,19 @@ func (g *giteaAPI) login(ctx context.Context) (string, error) {
 	return giteaLogin(user), err
 }
 
+func (g *giteaAPI) repos(ctx context.Context) (paths []string, err error) {
+	repos, err := allPages(func(page gitea.ListOptions) ([]*gitea.Repository, error) {
+		repos, _, err := g.sdk(ctx).ListMyRepos(gitea.ListReposOptions{ListOptions: page})
+		return repos, err
+	})
+	for _, r := range repos {
+		if !r.Archived {
+			paths = append(paths, r.FullName)
+		}
+	}
+	return paths, err
+}
+
 func (g *giteaAPI) defaultBranch(ctx context.Context) (string, error) {
 	repo, _, err := g.sdk(ctx).GetRepo(g.owner, g.name)
 	if err != nil {
@@ -186,9 +199,11 @@ func (g *giteaAPI) deleteComment(ctx context.Context, id int64) error {
 }
 
 func giteaPull(p *gitea.PullRequest) Pull {
-	pull := Pull{Number: int(p.Index), URL: p.HTMLURL, State: pullState(p.State == gitea.StateOpen, p.HasMerged), author: giteaLogin(p.Poster)}
+	pull := Pull{Number: int(p.Index), URL: p.HTMLURL, Body: p.Body, author: giteaLogin(p.Poster)}
+	pull.State = pullState(p.State == gitea.StateOpen, p.HasMerged)
 	if p.Head != nil && p.Base != nil {
-		pull.Head, pull.base = p.Head.Sha, p.Base.Name
+		// Name outlives the branch; Ref does not.
+		pull.Head, pull.Branch, pull.Base = p.Head.Sha, p.Head.Name, p.Base.Name
 	}
 	return pull
 }
@@ -196,15 +211,8 @@ func giteaPull(p *gitea.PullRequest) Pull {
 // pulls has no filter by branch to use, and listing everything is slow. So it takes
 // our own, whatever base they have by now, or else anybody's into this base.
 func (g *giteaAPI) pulls(ctx context.Context, branch, base, login string) (all []Pull, err error) {
-	ours, err := allPages(func(page gitea.ListOptions) ([]*gitea.PullRequest, error) {
-		return getPage[[]*gitea.PullRequest](ctx, g.host, g.address("pulls?state=all&poster=%s&", url.QueryEscape(login)), page)
-	})
-	for _, p := range ours {
-		// Name outlives the branch; Ref does not.
-		if p != nil && p.Head != nil && p.Base != nil && p.Head.Name == branch && p.Head.RepoID == p.Base.RepoID {
-			all = append(all, giteaPull(p))
-		}
-	}
+	all, err = g.listPulls(ctx, "state=all&poster="+url.QueryEscape(login))
+	all = slices.DeleteFunc(all, func(p Pull) bool { return p.Branch != branch })
 	if err != nil || len(all) > 0 {
 		return all, err
 	}
@@ -216,6 +224,23 @@ func (g *giteaAPI) pulls(ctx context.Context, branch, base, login string) (all [
 		return nil, err
 	}
 	return []Pull{giteaPull(p)}, nil
+}
+
+func (g *giteaAPI) openPulls(ctx context.Context) ([]Pull, error) {
+	return g.listPulls(ctx, "state=open")
+}
+
+// listPulls leaves out those that come from forks.
+func (g *giteaAPI) listPulls(ctx context.Context, filter string) (all []Pull, err error) {
+	pulls, err := allPages(func(page gitea.ListOptions) ([]*gitea.PullRequest, error) {
+		return getPage[[]*gitea.PullRequest](ctx, g.host, g.address("pulls?%s&", filter), page)
+	})
+	for _, p := range pulls {
+		if p != nil && p.Head != nil && p.Base != nil && p.Head.RepoID == p.Base.RepoID {
+			all = append(all, giteaPull(p))
+		}
+	}
+	return all, err
 }
 
 func (g *giteaAPI) pull(ctx context.Context, number int) (Pull, error) {

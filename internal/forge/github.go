@@ -71,6 +71,23 @@ func (g *gitHubAPI) appLogin(ctx context.Context) (string, error) {
 	return strings.TrimSuffix(reply.Data.Viewer.Login, "[bot]") + "[bot]", nil
 }
 
+func (g *gitHubAPI) repos(ctx context.Context) (paths []string, err error) {
+	login, err := g.login(ctx)
+	if err != nil {
+		return nil, err
+	}
+	repos := g.Repositories.ListByAuthenticatedUserIter(ctx, &github.RepositoryListByAuthenticatedUserOptions{ListOptions: *fullPages()})
+	if strings.HasSuffix(login, "[bot]") {
+		repos = g.Apps.ListReposIter(ctx, fullPages())
+	}
+	err = each(repos, func(r *github.Repository) {
+		if !r.GetArchived() {
+			paths = append(paths, r.GetFullName())
+		}
+	})
+	return paths, err
+}
+
 func (g *gitHubAPI) defaultBranch(ctx context.Context) (string, error) {
 	repo, _, err := g.Repositories.Get(ctx, g.owner, g.name)
 	return repo.GetDefaultBranch(), err
@@ -141,7 +158,7 @@ func gitHubPull(p *github.PullRequest) Pull {
 	state := pullState(p.GetState() == "open", p.MergedAt != nil)
 	return Pull{
 		Number: p.GetNumber(), URL: p.GetHTMLURL(), State: state, Head: p.GetHead().GetSHA(),
-		author: p.GetUser().GetLogin(), base: p.GetBase().GetRef(),
+		Branch: p.GetHead().GetRef(), Base: p.GetBase().GetRef(), Body: p.GetBody(), author: p.GetUser().GetLogin(),
 	}
 }
 
@@ -154,6 +171,16 @@ func (g *gitHubAPI) pulls(ctx context.Context, branch, _, _ string) (all []Pull,
 	filter := &github.PullRequestListOptions{State: "all", Head: repo.GetOwner().GetLogin() + ":" + branch, ListOptions: *fullPages()}
 	err = each(g.PullRequests.ListIter(ctx, g.owner, g.name, filter), func(p *github.PullRequest) {
 		if p.GetHead().GetRef() == branch && p.GetHead().GetRepo().GetID() == repo.GetID() {
+			all = append(all, gitHubPull(p))
+		}
+	})
+	return all, err
+}
+
+func (g *gitHubAPI) openPulls(ctx context.Context) (all []Pull, err error) {
+	filter := &github.PullRequestListOptions{State: "open", ListOptions: *fullPages()}
+	err = each(g.PullRequests.ListIter(ctx, g.owner, g.name, filter), func(p *github.PullRequest) {
+		if p.GetHead().GetRepo().GetID() == p.GetBase().GetRepo().GetID() {
 			all = append(all, gitHubPull(p))
 		}
 	})

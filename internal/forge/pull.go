@@ -30,8 +30,12 @@ type Pull struct {
 	State  PullState
 	// Head is a commit. It may lag a push by a moment.
 	Head string
+	// Branch is proposed for a merge into the branch Base.
+	Branch, Base string
+	// Body is the description as it was typed, hidden content included. It is for no model.
+	Body string
 
-	author, base string
+	author string
 }
 
 func pullState(open, merged bool) PullState {
@@ -54,6 +58,19 @@ type Draft struct {
 func (r *Repo) Pull(ctx context.Context, number int) (p Pull, err error) {
 	defer r.explain(ctx, &err, "reading pull request %d", number)
 	return r.api.pull(ctx, number)
+}
+
+// OpenPulls lists the open pull requests that come from the repository's own branches.
+func (r *Repo) OpenPulls(ctx context.Context) (pulls []Pull, err error) {
+	defer r.explain(ctx, &err, "listing the open pull requests")
+	return r.api.openPulls(ctx)
+}
+
+// FindPull returns the branch's one pull request, in whatever state. Its number is zero if there never was one.
+func (r *Repo) FindPull(ctx context.Context, branch, base string) (p Pull, err error) {
+	defer r.explain(ctx, &err, "looking for the pull request of %s", branch)
+	p, _, err = r.onePull(ctx, Draft{Branch: branch, Base: base})
+	return p, err
 }
 
 // OpenPull returns the branch's one pull request, and opens it as a draft if it never had one.
@@ -94,7 +111,7 @@ func (r *Repo) onePull(ctx context.Context, d Draft) (p Pull, found bool, err er
 	slices.SortFunc(pulls, func(a, b Pull) int { return cmp.Compare(a.Number, b.Number) })
 	p = pulls[max(0, slices.IndexFunc(pulls, func(p Pull) bool { return p.State == Open }))]
 	for _, twin := range pulls {
-		if twin.Number > p.Number && twin.State == Open && twin.author == login && twin.base == p.base {
+		if twin.Number > p.Number && twin.State == Open && twin.author == login && twin.Base == p.Base {
 			if err := r.closeTwin(ctx, twin.Number); err != nil {
 				return Pull{}, false, err
 			}

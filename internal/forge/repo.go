@@ -13,6 +13,8 @@ import (
 // decides nothing: the rules are in Repo. Lists are whole, and text is raw.
 type adapter interface {
 	login(ctx context.Context) (string, error)
+	// repos lists the account's repositories that are not archived, as OWNER/NAME.
+	repos(ctx context.Context) ([]string, error)
 	defaultBranch(ctx context.Context) (string, error)
 	canWrite(ctx context.Context, user string) (bool, error)
 
@@ -28,6 +30,8 @@ type adapter interface {
 
 	// pulls lists the pull requests from a branch of this repository, in any state.
 	pulls(ctx context.Context, branch, base, login string) ([]Pull, error)
+	// openPulls lists the open pull requests from any branch of this repository.
+	openPulls(ctx context.Context) ([]Pull, error)
 	pull(ctx context.Context, number int) (Pull, error)
 	addPull(ctx context.Context, d Draft) error
 	editPull(ctx context.Context, number int, body string) error
@@ -55,16 +59,19 @@ func newRepo(h *host, owner, name string) (*Repo, error) {
 	}
 	// Forges ignore letter case, and one repository must have one address.
 	owner, name = strings.ToLower(owner), strings.ToLower(name)
-	r := &Repo{host: h, path: owner + "/" + name}
-	var err error
+	api, err := newAdapter(h, owner, name)
+	r := &Repo{host: h, path: owner + "/" + name, api: api, dialect: untrusted.Gitea}
 	if h.settings.Kind == GitHub {
 		r.dialect = untrusted.GitHub
-		r.api, err = newGitHub(h, owner, name)
-	} else {
-		r.dialect = untrusted.Gitea
-		r.api = &giteaAPI{host: h, owner: owner, name: name}
 	}
 	return r, err
+}
+
+func newAdapter(h *host, owner, name string) (adapter, error) {
+	if h.settings.Kind == GitHub {
+		return newGitHub(h, owner, name)
+	}
+	return &giteaAPI{host: h, owner: owner, name: name}, nil
 }
 
 func validName(s string) bool {
@@ -77,6 +84,9 @@ func (r *Repo) URL() string { return r.host.web.String() + "/" + r.path }
 
 // CloneURL is the address for git. It holds no credentials; Forges.Credential has them.
 func (r *Repo) CloneURL() string { return r.URL() + ".git" }
+
+// IssueURL is the web address of an issue.
+func (r *Repo) IssueURL(number int) string { return fmt.Sprintf("%s/issues/%d", r.URL(), number) }
 
 // DefaultBranch returns the branch that pull requests usually go to.
 func (r *Repo) DefaultBranch(ctx context.Context) (branch string, err error) {

@@ -32,6 +32,12 @@ func (c Commit) on(parents ...string) git.Commit {
 	return git.Commit{Tree: c.Tree, Parents: parents, Author: c.Author, Time: c.Time, Message: c.Message}
 }
 
+// Chain is a base commit, and the commits on it in order.
+type Chain []string
+
+// Tip is the last commit.
+func (c Chain) Tip() string { return c[len(c)-1] }
+
 // Deliver puts a chain of commits on the base, and points a branch at the last one, which it returns.
 // The branch must be new, or at the base or a commit of the chain. It is safe to repeat.
 func (r *Repo) Deliver(ctx context.Context, t *workspace.Trees, base events.Base, branch string, commits []Commit) (string, error) {
@@ -39,18 +45,8 @@ func (r *Repo) Deliver(ctx context.Context, t *workspace.Trees, base events.Base
 	if err != nil {
 		return "", err
 	}
-	if len(commits) == 0 {
-		return "", fmt.Errorf("there is no commit to deliver to %s", branch)
-	}
-	chain := []string{base.Commit}
-	for i, c := range commits {
-		id, err := t.Commit(ctx, c.on(chain[i]))
-		if err != nil {
-			return "", err
-		}
-		chain = append(chain, id)
-	}
-	if err := r.receive(ctx, t, base, chain[1:]); err != nil {
+	chain, err := r.commit(ctx, t, base, commits)
+	if err != nil {
 		return "", err
 	}
 	move := r.moveRemote
@@ -60,7 +56,41 @@ func (r *Repo) Deliver(ctx context.Context, t *workspace.Trees, base events.Base
 	if err := move(ctx, ref, chain); err != nil {
 		return "", err
 	}
-	return chain[len(commits)], nil
+	return chain.Tip(), nil
+}
+
+// Hold is Deliver to a ref under refs/quartet/, which stays on this machine. It is safe to repeat.
+func (r *Repo) Hold(ctx context.Context, t *workspace.Trees, base events.Base, ref string, commits []Commit) (Chain, error) {
+	if err := checkOwnRef(ref); err != nil {
+		return nil, err
+	}
+	chain, err := r.commit(ctx, t, base, commits)
+	if err != nil {
+		return nil, err
+	}
+	return chain, r.locked(ctx, func() error { return r.updateRef(ctx, "quartet: hold", ref, chain.Tip()) })
+}
+
+func checkOwnRef(ref string) error {
+	if !strings.HasPrefix(ref, "refs/quartet/") || !git.ValidRef(ref) {
+		return fmt.Errorf("%q is not a valid ref under refs/quartet/", ref)
+	}
+	return nil
+}
+
+func (r *Repo) commit(ctx context.Context, t *workspace.Trees, base events.Base, commits []Commit) (Chain, error) {
+	if len(commits) == 0 {
+		return nil, errors.New("there is no commit to deliver")
+	}
+	chain := Chain{base.Commit}
+	for _, c := range commits {
+		id, err := t.Commit(ctx, c.on(chain.Tip()))
+		if err != nil {
+			return nil, err
+		}
+		chain = append(chain, id)
+	}
+	return chain, r.receive(ctx, t, base, chain[1:])
 }
 
 // receive copies commits into the repository, and syncs them, before any ref names them.
@@ -78,8 +108,8 @@ func (r *Repo) receive(ctx context.Context, t *workspace.Trees, base events.Base
 	return nil
 }
 
-func (r *Repo) moveLocal(ctx context.Context, ref string, chain []string) error {
-	commit := chain[len(chain)-1]
+func (r *Repo) moveLocal(ctx context.Context, ref string, chain Chain) error {
+	commit := chain.Tip()
 	tip, err := r.tip(ctx, ref)
 	if err != nil || tip == commit {
 		return err
@@ -101,22 +131,6 @@ func (r *Repo) moveLocal(ctx context.Context, ref string, chain []string) error 
 		}
 	}
 	return err
-}
-
-func (r *Repo) moveRemote(ctx context.Context, ref string, chain []string) error {
-	commit := chain[len(chain)-1]
-	m, err := r.remote(ctx, *r.origin)
-	if err != nil {
-		return err
-	}
-	tip, err := m.tip(ctx, ref)
-	if err != nil || tip == commit {
-		return err
-	}
-	if tip != "" && !slices.Contains(chain, tip) {
-		return holdsOthers(ref)
-	}
-	return m.push(ctx, ref, commit)
 }
 
 func holdsOthers(ref string) error {
@@ -152,13 +166,16 @@ func branchRef(branch string) (string, error) {
 	return ref, nil
 }
 
+// BranchPrefix starts the name of every branch that Quartet makes.
+const BranchPrefix = "quartet/"
+
 // BranchName returns the branch of a run, which is a valid name whatever the issue's id is.
 func BranchName(issueID, run string) string {
 	const slugLength, suffixLength = 40, 8
 	name, suffix := slug(issueID), slug(run)
 	name = cmp.Or(strings.TrimRight(name[:min(len(name), slugLength)], "-"), "issue")
 	// The end of a ULID is its random part.
-	return strings.TrimRight("quartet/"+name+"-"+suffix[max(0, len(suffix)-suffixLength):], "-")
+	return strings.TrimRight(BranchPrefix+name+"-"+suffix[max(0, len(suffix)-suffixLength):], "-")
 }
 
 func slug(s string) string {

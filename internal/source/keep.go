@@ -3,12 +3,10 @@ package source
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"strings"
 
 	"quartet/events"
 	"quartet/internal/clip"
-	"quartet/internal/git"
 	"quartet/internal/workspace"
 )
 
@@ -18,8 +16,8 @@ const stashRef = "refs/stash"
 // A repository with a work tree also gets one entry in git stash list, however often Keep is repeated.
 // Nothing is pushed. When the trees are equal there is nothing to keep, and the commit is empty.
 func (r *Repo) Keep(ctx context.Context, t *workspace.Trees, base events.Base, from, ref string, c Commit) (string, error) {
-	if !strings.HasPrefix(ref, "refs/quartet/") || !git.ValidRef(ref) {
-		return "", fmt.Errorf("%q is not a valid ref under refs/quartet/", ref)
+	if err := checkOwnRef(ref); err != nil {
+		return "", err
 	}
 	if c.Tree == from {
 		return "", nil

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"quartet/internal/git"
 )
@@ -22,14 +23,19 @@ func openMirror(origin Address, o Options) (*Repo, error) {
 	if err != nil {
 		return nil, err
 	}
-	sum := sha256.Sum256([]byte(origin.URL))
-	dir := filepath.Join(cache, fmt.Sprintf("%x.git", sum[:10]))
-	if _, err := os.Stat(dir); err != nil {
+	dir := filepath.Join(cache, mirrorName(origin.URL))
+	// The folder's time tells a sweep that the mirror is in use.
+	if now := time.Now(); os.Chtimes(dir, now, now) != nil {
 		if err := createMirror(dir); err != nil {
 			return nil, fmt.Errorf("mirror %s: %w", origin.URL, err)
 		}
 	}
 	return &Repo{options: o, git: git.Runner{GitDir: dir}, common: dir, origin: &origin}, nil
+}
+
+func mirrorName(url string) string {
+	sum := sha256.Sum256([]byte(url))
+	return fmt.Sprintf("%x.git", sum[:10])
 }
 
 // createMirror makes an empty repository appear in one step. It records no URL, and so no secret.

@@ -4,10 +4,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"net/url"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -149,56 +147,5 @@ func (m remote) push(ctx context.Context, ref, commit string) error {
 		return cmp.Or(pushErr, err)
 	default:
 		return &RemoteError{URL: m.URL, Detail: "the push was accepted, but " + ref + " is not there"}
-	}
-}
-
-// Push sends a delivered commit to a branch of a remote, which is given by name or by URL.
-// It never forces, and succeeds only once the remote's branch is at that commit.
-func (r *Repo) Push(ctx context.Context, to, branch, commit string) error {
-	ref, err := branchRef(branch)
-	if err != nil {
-		return err
-	}
-	if !git.ValidID(commit) {
-		return fmt.Errorf("%q is not a commit id", commit)
-	}
-	var a Address
-	if IsURL(to) {
-		a, err = ParseURL(to)
-	} else {
-		a, err = r.address(ctx, to, "--push")
-	}
-	if err != nil {
-		return err
-	}
-	m, err := r.remote(ctx, a)
-	if err != nil {
-		return err
-	}
-	return m.push(ctx, ref, commit)
-}
-
-// RemoteURL returns the URL of a named remote, without credentials. A URL repository is its own origin.
-func (r *Repo) RemoteURL(ctx context.Context, name string) (string, error) {
-	a, err := r.address(ctx, name)
-	return a.URL, err
-}
-
-func (r *Repo) address(ctx context.Context, name string, flags ...string) (Address, error) {
-	if r.origin != nil && name == "origin" {
-		return *r.origin, nil
-	}
-	out, err := r.git.AsUser().Output(ctx, slices.Concat([]string{"remote", "get-url"}, flags, []string{"--", name})...)
-	switch {
-	case git.Exited(err, 2):
-		return Address{}, fmt.Errorf("%s has no remote %q; add it with git remote add", r.Location(), name)
-	case err != nil:
-		return Address{}, err
-	case IsURL(out):
-		return ParseURL(out)
-	case filepath.IsAbs(out):
-		return Address{URL: out}, nil
-	default:
-		return Address{URL: filepath.Join(r.Location(), out)}, nil
 	}
 }

@@ -103,13 +103,29 @@ func TestPushFromALocalRepository(t *testing.T) {
 	s, dir := serve(t), gittest.Dir(t)
 	sh(t, dir, "git clone -q "+s.dir+" .; git remote set-url origin '"+s.withLogin(token)+"'; git config remote.origin.mirror true")
 	j := intake(t, open(t, dir))
-	assert.Equal(t, s.url, must(j.repo.RemoteURL(t.Context(), "origin")))
+	assert.Equal(t, s.url, must(j.repo.Origin(t.Context())))
 	assert.Equal(t, []string{token}, j.repo.Secrets(t.Context()))
 
-	commit := must(j.deliver("x", j.work("echo 1 > a")))
-	require.NoError(t, j.repo.Push(t.Context(), "origin", "x", commit))
-	other := must(j.deliver("y", j.work("echo 2 > a")))
-	require.ErrorIs(t, j.repo.Push(t.Context(), "origin", "x", other), source.ErrBranchMoved)
-	assert.Equal(t, commit, sh(t, s.dir, "git rev-parse x"))
-	require.ErrorContains(t, j.repo.Push(t.Context(), "--all", "x", commit), "has no remote")
+	hold := func(commits ...source.Commit) source.Chain {
+		return must(j.repo.Hold(t.Context(), j.trees, j.base, "refs/quartet/held", commits))
+	}
+	chain, other := hold(j.work("echo 1 > a")), hold(j.work("echo 2 > a"))
+	assert.False(t, must(j.repo.Pushed(t.Context(), "x", chain.Tip())))
+	require.NoError(t, j.repo.Push(t.Context(), "x", chain))
+	require.ErrorIs(t, j.repo.Push(t.Context(), "x", other), source.ErrBranchMoved)
+	assert.Equal(t, chain.Tip(), sh(t, s.dir, "git rev-parse x"))
+
+	// A person builds on the push before it is repeated.
+	theirs := sh(t, s.dir, "c=$(git -c user.name=a -c user.email=a@b commit-tree -p x -m more x:); git update-ref refs/heads/x $c; echo $c")
+	refs := sh(t, dir, "git for-each-ref")
+	require.NoError(t, j.repo.Push(t.Context(), "x", chain))
+	assert.Equal(t, theirs, must(j.repo.OriginTip(t.Context(), "x")))
+	assert.Equal(t, refs, sh(t, dir, "git for-each-ref"))
+
+	// A person takes the chain's base off the branch. A plain push would put it back.
+	sh(t, s.dir, "git update-ref refs/heads/x main")
+	require.ErrorIs(t, j.repo.Push(t.Context(), "x", source.Chain{chain.Tip(), theirs}), source.ErrBranchMoved)
+
+	sh(t, dir, "git remote remove origin")
+	require.ErrorIs(t, j.repo.Push(t.Context(), "x", chain), source.ErrNoOrigin)
 }

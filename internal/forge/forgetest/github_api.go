@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"net/http"
 	"slices"
 	"strconv"
@@ -18,6 +19,8 @@ const maxBody = 65536
 func (g *GitHub) routes() *http.ServeMux {
 	mux := http.NewServeMux()
 	mux.Handle("GET /api/v3/user", g.serve(g.getUser))
+	mux.Handle("GET /api/v3/user/repos", g.serve(g.listUserRepos))
+	mux.Handle("GET /api/v3/installation/repositories", g.serve(g.listAppRepos))
 	mux.Handle("POST /api/graphql", g.serve(g.getViewer))
 	for route, handle := range map[string]handler{
 		"GET ":                                 getRepo,
@@ -49,6 +52,27 @@ func (g *GitHub) getUser(call) (int, any) {
 		return http.StatusForbidden, problem{Message: "Resource not accessible by integration"}
 	}
 	return http.StatusOK, account(Bot)
+}
+
+func (g *GitHub) listUserRepos(c call) (int, any) {
+	if g.isApp {
+		return g.getUser(c)
+	}
+	return http.StatusOK, page(c, g.allRepos())
+}
+
+func (g *GitHub) listAppRepos(c call) (int, any) {
+	if !g.isApp {
+		return http.StatusForbidden, problem{Message: "You must authenticate with an installation access token."}
+	}
+	return http.StatusOK, github.ListRepositories{TotalCount: new(len(g.repos)), Repositories: page(c, g.allRepos())}
+}
+
+func (g *GitHub) allRepos() (all []*github.Repository) {
+	for _, name := range slices.Sorted(maps.Keys(g.repos)) {
+		all = append(all, g.repos[name].info)
+	}
+	return all
 }
 
 func (g *GitHub) getViewer(call) (int, any) {

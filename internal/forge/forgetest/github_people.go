@@ -50,6 +50,7 @@ func (g *GitHub) createRepo(t testing.TB, name string) People {
 		info:     &github.Repository{ID: new(g.nextID()), Owner: account(Owner), DefaultBranch: new("main"), HTMLURL: new(g.url + "/" + Owner + "/" + name)},
 		statuses: map[string][]*github.RepoStatus{}, runs: map[string][]*github.CheckRun{},
 	}
+	r.info.FullName = new(Owner + "/" + name)
 	_, err := git(g.root, "init", "--quiet", "--bare", "--initial-branch=main", r.dir)
 	require.NoError(t, err)
 	g.repos[name] = r

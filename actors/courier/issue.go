@@ -1,0 +1,67 @@
+package courier
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"quartet/internal/forge"
+	"quartet/internal/issuefile"
+	"quartet/internal/source"
+	"quartet/internal/view"
+)
+
+// forgeIssue is where an order's issue is on a forge. It is zero for any other order.
+type forgeIssue struct {
+	repo   *forge.Repo
+	number int
+}
+
+// readIssue fills in an order from its IssueURL, and returns notes for the person.
+func (c *Courier) readIssue(ctx context.Context, order *Order) (notes []string, err error) {
+	forges, err := c.forges()
+	if err != nil {
+		return nil, err
+	}
+	repo, number, err := forges.Issue(order.IssueURL)
+	if err != nil {
+		return nil, err
+	}
+	issue, err := repo.Issue(ctx, number)
+	if err != nil {
+		return nil, err
+	}
+	if !issue.Open {
+		notes = append(notes, "The issue is closed.")
+	}
+	trusted, err := repo.FromWriters(ctx, issue.Comments)
+	if _, passing := Passing(err); passing || ctx.Err() != nil {
+		return nil, cmp.Or(err, ctx.Err())
+	} else if err != nil {
+		// Anybody may read a public issue, but not who has write access.
+		notes = append(notes, fmt.Sprintf("The issue's comments were left out, since only people with write access may steer a run: %v", err))
+	} else if others := len(issue.Comments) - len(trusted); others > 0 {
+		notes = append(notes, fmt.Sprintf("Left out: %s from people without write access.", view.Count(others, "comment")))
+	}
+	if order.Issues, err = issuefile.Titled(issueID(number), issue.Title, issue.Body); err != nil {
+		return nil, fmt.Errorf("%s: %w", repo.IssueURL(number), err)
+	}
+	if len(trusted) > 0 {
+		order.Issues[0].Description = paragraphs(order.Issues[0].Description, "## Comments on the issue", quote(trusted))
+	}
+	if order.issue = (forgeIssue{repo, number}); order.Repo == "" {
+		order.Repo = c.checkoutOf(ctx, repo)
+	}
+	return notes, nil
+}
+
+// checkoutOf returns the current folder if it is in a clone of the repository, and else the repository's own address.
+func (c *Courier) checkoutOf(ctx context.Context, repo *forge.Repo) string {
+	if here, err := source.Open(ctx, ".", source.Options{}); err == nil {
+		origin, _ := here.Origin(ctx) // With no origin, it is no clone.
+		if cloned, err := c.forgeRepo(origin); err == nil && cloned.URL() == repo.URL() {
+			return "."
+		}
+	}
+	return repo.CloneURL()
+}
