@@ -1,53 +1,79 @@
 package desk
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"regexp"
 	"slices"
+	"strings"
+	"sync"
 
 	"quartet/events"
+	"quartet/internal/constraints"
 	"quartet/internal/glob"
 )
 
 // fulfil does a stage's work, and then verifies by content that the stage produced what it declares.
 func (d *Desk) fulfil(ctx context.Context, work func(context.Context, *Desk) (events.Report, error)) (events.Report, error) {
-	if d.Stage.SkipIfComplete && d.Stage.Writes() && d.Since == "" && len(d.Own) == 0 {
-		if unmet, err := d.unmet(ctx); err != nil || unmet == "" {
-			return events.Report{Claim: events.ClaimNoChange, Summary: "Skipped: the stage was already complete."}, err
+	if d.Stage.Writes() && !d.begun() {
+		if skipped, err := d.begin(ctx); skipped != nil || err != nil {
+			return *cmp.Or(skipped, &events.Report{}), err
 		}
-	}
-	if err := d.scaffold(ctx); err != nil {
-		return events.Report{}, err
 	}
 	report, err := work(ctx, d)
 	failed := report.Verdict != nil && !report.Verdict.Passes() || report.Evidence != nil && !report.Evidence.Passes()
 	if err != nil || failed {
 		return report, err
 	}
+	// A stage with no tools cannot resolve a revisit, which then still waits.
+	report.Deferred, report.Open = slices.Concat(report.Open, report.Deferred), nil
+	unfinished := events.Report{Summary: report.Summary, Deferred: report.Deferred}
+	warnings, err := d.verifyLoads(ctx)
+	if err != nil {
+		return unfinished, err
+	}
 	for _, verify := range []func(context.Context) error{d.verifyRules, d.verifyOutputs, d.verifyResolved, d.verifyContract} {
 		if err := verify(ctx); err != nil {
-			return events.Report{Summary: report.Summary}, err
+			return unfinished, err
 		}
 	}
+	report.Summary = strings.TrimSpace(strings.Join(append([]string{report.Summary}, warnings...), "\n\n"))
 	return report, nil
 }
 
-// scaffold gives an issue's first writing stage the workflow's files that the repository lacks.
-func (d *Desk) scaffold(ctx context.Context) error {
-	if !d.Stage.Writes() || d.now != d.Base {
-		return nil
-	}
-	for path, text := range d.Started.Workflow.Scaffold {
-		_, exists, err := d.Read(ctx, d.now, path)
-		if err == nil && !exists {
-			err = d.Write(ctx, path, []byte(text))
+// begun reports whether this attempt has had its prompt.
+func (d *Desk) begun() bool {
+	return slices.ContainsFunc(d.Own, func(turn events.Turn) bool {
+		_, prompt := turn.(*events.PromptSent)
+		return prompt
+	})
+}
+
+// begin readies the files for a writing stage, and is safe to repeat. It returns a report for a stage that is skipped.
+func (d *Desk) begin(ctx context.Context) (skipped *events.Report, err error) {
+	for _, ready := range []func(context.Context) error{d.mergeConstraints, d.scaffold, d.OpenDeferred} {
+		if err := ready(ctx); err != nil {
+			return nil, err
 		}
-		if err != nil {
-			return err
-		}
 	}
-	return d.Commit(ctx)
+	// A stage that runs again, or that a failed judgement sent the work to, has something to do, complete or not.
+	if !d.Stage.SkipIfComplete || d.Since != "" || d.Feedback != nil && d.Feedback.To == d.Stage.ID {
+		return nil, nil
+	}
+	registry, err := d.Constraints(ctx)
+	if err != nil || d.Stage.Mode == events.ModeTools && len(registry.List(constraints.Open)) > 0 {
+		return nil, err
+	}
+	if unmet, err := d.unmet(ctx); err != nil || unmet != "" {
+		return nil, err
+	}
+	skipped = &events.Report{Claim: events.ClaimNoChange, Summary: "Skipped: the stage was already complete."}
+	skipped.Deferred = slices.Concat(registry.List(constraints.Open), registry.List(constraints.Deferred))
+	if d.now != d.Start {
+		skipped.Claim = events.ClaimDone
+	}
+	return skipped, nil
 }
 
 // verifyRules finds what an outside agent created against may_not_create, in this attempt or an earlier one.
@@ -71,25 +97,29 @@ func (d *Desk) verifyOutputs(ctx context.Context) error {
 	if len(d.Stage.Outputs) == 0 {
 		return nil
 	}
-	changes, err := d.Trees.Changes(ctx, d.Start, d.now)
+	files, err := d.Files(ctx)
+	if err != nil {
+		return err
+	}
+	changed, err := d.changedSince(ctx, d.Start)
 	if err != nil {
 		return err
 	}
 	for _, pattern := range d.Stage.Outputs {
-		present, err := d.withContent(ctx, pattern, nil)
-		switch {
-		case err != nil:
+		if fresh, err := d.anyWritten(ctx, d.now, glob.Filter(pattern, changed), nil); err != nil {
 			return err
-		case len(present) == 0:
-			return stop(events.ReasonOutputMissing, "the required output %s was never written", pattern)
-		case !slices.ContainsFunc(changes, func(c events.Change) bool { return slices.Contains(present, c.Path) }):
-			return stop(events.ReasonOutputStale, "the required output %s is as it was before this attempt", pattern)
+		} else if fresh {
+			continue
 		}
+		if stale, err := d.anyWritten(ctx, d.now, glob.Filter(pattern, files), nil); stale || err != nil {
+			return cmp.Or(err, stop(events.ReasonOutputStale, "the required output %s is as it was before this attempt", pattern))
+		}
+		return stop(events.ReasonOutputMissing, "the required output %s was never written", pattern)
 	}
 	return nil
 }
 
-var conflictMarker = regexp.MustCompile(`(?m)^(?:<{7}|>{7})(?: |\r?$)`)
+var conflictMarker = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?m)^(?:<{7}|>{7})(?: |\r?$)`) })
 
 // Unresolved returns a file that the stage may write and that still has the markers of a merge, or "".
 func (d *Desk) Unresolved(ctx context.Context) (string, error) {
@@ -102,7 +132,7 @@ func (d *Desk) Unresolved(ctx context.Context) (string, error) {
 			return "", err
 		}
 		base, _, err := d.Read(ctx, d.Base, path)
-		if err != nil || len(conflictMarker.FindAllIndex(now, -1)) > len(conflictMarker.FindAllIndex(base, -1)) {
+		if err != nil || len(conflictMarker().FindAllIndex(now, -1)) > len(conflictMarker().FindAllIndex(base, -1)) {
 			return path, err
 		}
 	}
@@ -128,7 +158,7 @@ func (d *Desk) verifyContract(ctx context.Context) error {
 // unmet names the first predicate of complete_when that does not hold, or returns "".
 func (d *Desk) unmet(ctx context.Context) (string, error) {
 	for _, predicate := range d.Stage.CompleteWhen {
-		if lack, err := d.Lacks(ctx, predicate); err != nil || lack != "" {
+		if lack, err := d.lacks(ctx, predicate); err != nil || lack != "" {
 			return fmt.Sprintf("%q does not hold: %s", predicate.String(), lack), err
 		}
 	}

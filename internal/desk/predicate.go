@@ -1,7 +1,6 @@
 package desk
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"regexp"
@@ -9,11 +8,12 @@ import (
 
 	"quartet/events"
 	"quartet/internal/checks"
+	"quartet/internal/clip"
 	"quartet/internal/glob"
 )
 
-// Lacks says why a predicate does not hold for the step's tree, or returns "" when it does.
-func (d *Desk) Lacks(ctx context.Context, p events.Predicate) (string, error) {
+// lacks says why a predicate does not hold for the step's tree, or returns "" when it does.
+func (d *Desk) lacks(ctx context.Context, p events.Predicate) (string, error) {
 	if p.File == "" {
 		if bare, err := d.bareScaffold(ctx); bare || err != nil {
 			return "the scaffold is untouched", err
@@ -32,10 +32,17 @@ func (d *Desk) lacksFile(ctx context.Context, p events.Predicate) (string, error
 	if err != nil {
 		return "", err
 	}
-	found, err := d.withContent(ctx, p.File, func(text []byte) bool { return len(bytes.TrimSpace(text)) > 0 && content.Match(text) })
-	switch {
-	case len(found) > 0:
+	files, err := d.Files(ctx)
+	if err != nil {
 		return "", err
+	}
+	found, err := d.anyWritten(ctx, d.now, glob.Filter(p.File, files), func(text []byte) bool {
+		plain := strings.ReplaceAll(strings.TrimPrefix(string(text), "\uFEFF"), "\r\n", "\n")
+		return strings.TrimSpace(plain) != "" && content.MatchString(plain)
+	})
+	switch {
+	case found:
+		return "", nil
 	case p.Contains != "":
 		return "no written file that matches " + p.File + " contains /" + p.Contains + "/", err
 	default:
@@ -44,66 +51,13 @@ func (d *Desk) lacksFile(ctx context.Context, p events.Predicate) (string, error
 }
 
 func (d *Desk) lacksPass(ctx context.Context, p events.Predicate) (string, error) {
-	site, err := d.Site(ctx)
-	if err != nil {
+	result, err := d.Try(ctx, events.Check{Name: "predicate", Run: p.Run})
+	switch {
+	case err != nil || result.Status == events.CheckPassed:
 		return "", err
-	}
-	result, err := checks.Run(ctx, site, events.Check{Name: "complete_when", Run: p.Run})
-	if err != nil {
-		return "", err
-	}
-	if err := d.Discard(ctx); err != nil {
-		return "", err
-	}
-	switch result.Status {
-	case events.CheckPassed:
-		return "", nil
-	case events.CheckErrored:
+	case result.Status == events.CheckErrored:
 		return "", stop(events.ReasonCheckError, "%q could not be tested: %s", p.String(), checks.Describe(result))
 	default:
-		return cmp.Or(strings.TrimSpace(result.Output), "the command failed"), nil
+		return cmp.Or(clip.Text(strings.TrimSpace(result.Output), clip.ForModel/4), "the command failed"), nil
 	}
-}
-
-// withContent lists the files that match a pattern, are no untouched scaffold, and satisfy accept, if there is one.
-func (d *Desk) withContent(ctx context.Context, pattern string, accept func([]byte) bool) ([]string, error) {
-	files, err := d.Files(ctx)
-	if err != nil {
-		return nil, err
-	}
-	var found []string
-	for _, path := range glob.Filter(pattern, files) {
-		content, _, err := d.Read(ctx, d.now, path)
-		if err != nil {
-			return nil, err
-		}
-		if !d.engineWrote(path, content) && (accept == nil || accept(content)) {
-			found = append(found, path)
-		}
-	}
-	return found, nil
-}
-
-// bareScaffold reports whether the workflow has a scaffold, and nothing has been done since it was laid.
-func (d *Desk) bareScaffold(ctx context.Context) (bool, error) {
-	scaffold := d.Started.Workflow.Scaffold
-	if len(scaffold) == 0 {
-		return false, nil
-	}
-	changes, err := d.Trees.Changes(ctx, d.Base, d.now)
-	if err != nil {
-		return false, err
-	}
-	for _, c := range changes {
-		if _, laid := scaffold[c.Path]; !laid && c.Path != d.Started.Workflow.Constraints {
-			return false, nil
-		}
-	}
-	for path := range scaffold {
-		content, exists, err := d.Read(ctx, d.now, path)
-		if err != nil || exists && !d.engineWrote(path, content) {
-			return false, err
-		}
-	}
-	return true, nil
 }

@@ -11,10 +11,17 @@ import (
 
 // applyProbes load-tests each written file that the workflow has a probe for.
 func (s *settling) applyProbes(ctx context.Context) error {
+	// A move changes no content. To undo only its second half would lose the file.
+	moved := map[string]bool{}
+	for _, c := range s.kept {
+		if _, probed := probe.For(s.Started.Workflow.Probes, c.Path); probed && c.Deleted() {
+			moved[c.Was] = true
+		}
+	}
 	ranCommand := false
 	err := s.sift(ctx, func(c events.Change) (string, error) {
-		p, ok := probe.For(s.Started.Workflow.Probes, c.Path)
-		if !ok || c.Deleted() || c.Mode == events.ModeSymlink {
+		p, ok := s.probeFor(c)
+		if !ok || c.Created() && moved[c.Object] {
 			return "", nil
 		}
 		ranCommand = ranCommand || p.Run != ""
@@ -24,6 +31,13 @@ func (s *settling) applyProbes(ctx context.Context) error {
 		return err
 	}
 	return s.dropByProducts(ctx)
+}
+
+func (d *Desk) probeFor(c events.Change) (events.Probe, bool) {
+	if c.Deleted() || c.Mode == events.ModeSymlink || c.Mode == events.ModeGitlink {
+		return events.Probe{}, false
+	}
+	return probe.For(d.Started.Workflow.Probes, c.Path)
 }
 
 // judgeLoad refuses an edit that breaks a file. One to a file that was broken already is a repair in progress.
@@ -42,7 +56,7 @@ func (s *settling) judgeLoad(ctx context.Context, p events.Probe, c events.Chang
 	case after.State == probe.CannotRun:
 		s.notice("Error: the probe for %s could not run, so the edit is kept untested: %s", c.Path, after.Output)
 	case before.State == probe.CannotRun:
-		s.notice("Error: the probe for %s could not run, so the edit is kept untested: %s", c.Path, before.Output)
+		s.notice("Error: the probe could not run on %s as it was, so the edit is kept. The file does not load now: %s", c.Path, after.Output)
 	case p.Warn:
 		s.notice("Warning: the edit is kept, but %s does not load: %s", c.Path, after.Output)
 	case before.State == probe.Broken:
@@ -51,6 +65,43 @@ func (s *settling) judgeLoad(ctx context.Context, p events.Probe, c events.Chang
 		return "with this edit the file does not load, so it was reverted: " + after.Output, nil
 	}
 	return "", nil
+}
+
+// verifyLoads probes what an attempt leaves behind. A file that cannot be tested stops the stage,
+// and there is a warning for each that does not load, since a writer's reply gets no result to carry one.
+func (d *Desk) verifyLoads(ctx context.Context) (warnings []string, err error) {
+	if !d.Stage.KeepsEdits() || len(d.Started.Workflow.Probes) == 0 {
+		return nil, nil
+	}
+	changes, err := d.Trees.Changes(ctx, d.Start, d.now)
+	if err != nil {
+		return nil, err
+	}
+	ranCommand := false
+	for _, c := range changes {
+		p, ok := d.probeFor(c)
+		if !ok || p.Warn && d.Stage.Mode == events.ModeTools {
+			continue
+		}
+		if written, err := d.anyWritten(ctx, d.now, []string{c.Path}, nil); err != nil {
+			return nil, err
+		} else if !written {
+			continue
+		}
+		ranCommand = ranCommand || p.Run != ""
+		switch result, err := d.probe(ctx, p, c.Path); {
+		case err != nil:
+			return nil, err
+		case result.State == probe.Broken:
+			warnings = append(warnings, fmt.Sprintf("Warning: %s does not load: %s", c.Path, result.Output))
+		case result.State == probe.CannotRun && !p.Warn:
+			return nil, stop(events.ReasonCheckError, "the probe for %s cannot run: %s", c.Path, result.Output)
+		}
+	}
+	if ranCommand {
+		err = d.room.files.Reset(ctx, d.now, false)
+	}
+	return warnings, err
 }
 
 // probeBefore tests the file's earlier content, in its own place, and then puts the edit back.
@@ -70,8 +121,8 @@ func (s *settling) probeBefore(ctx context.Context, p events.Probe, c events.Cha
 	return result, writeUnder(dir, c.Path, after, 0o644)
 }
 
-func (s *settling) probe(ctx context.Context, p events.Probe, path string) (probe.Result, error) {
-	site, err := s.Site(ctx)
+func (d *Desk) probe(ctx context.Context, p events.Probe, path string) (probe.Result, error) {
+	site, err := d.Site(ctx)
 	if err != nil {
 		return probe.Result{}, err
 	}

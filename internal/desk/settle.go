@@ -1,6 +1,7 @@
 package desk
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -95,14 +96,14 @@ func (s *settling) sift(ctx context.Context, judge func(events.Change) (string, 
 	return nil
 }
 
-// Discard undoes every change that is not settled.
-func (d *Desk) Discard(ctx context.Context) error { return d.room.files.Reset(ctx, d.now, false) }
-
-// Write writes a file on the engine's own behalf. The stage's rules do not bind it.
-func (d *Desk) Write(ctx context.Context, path string, data []byte) error {
+// write writes a file on the engine's own behalf. The stage's rules do not bind it.
+func (d *Desk) write(ctx context.Context, path string, data []byte) error {
 	dir, err := d.Dir(ctx)
 	if err != nil {
 		return err
+	}
+	if ignored, err := d.room.files.Ignored(ctx, path); ignored || err != nil {
+		return cmp.Or(err, stop(events.ReasonRuleViolation, "the workflow needs %s to be committed, but git ignores it. Mend .gitignore, commit, and run again", path))
 	}
 	if d.trusted == nil {
 		d.trusted = map[string]bool{}
@@ -111,12 +112,11 @@ func (d *Desk) Write(ctx context.Context, path string, data []byte) error {
 	return writeUnder(dir, path, data, 0o644)
 }
 
-// Commit records what Write wrote outside any tool call.
-func (d *Desk) Commit(ctx context.Context) error {
+// commit records what write wrote outside any tool call.
+func (d *Desk) commit(ctx context.Context) error {
 	settled, err := d.Settle(ctx, ByTool)
-	if err != nil || settled.Edit == nil {
+	if d.notices = settled.Notices; err != nil || settled.Edit == nil {
 		return err
 	}
-	d.notices = settled.Notices
 	return d.Record(ctx, &events.FilesWritten{Step: d.Step.Step, Edit: settled.Edit})
 }

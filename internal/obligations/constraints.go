@@ -3,12 +3,15 @@ package obligations
 import (
 	"context"
 	"fmt"
+	"io/fs"
 	"maps"
+	"path"
 	"slices"
-	"strconv"
 	"strings"
 
+	"quartet/internal/constraints"
 	"quartet/internal/desk"
+	"quartet/internal/glob"
 	"quartet/internal/tools"
 )
 
@@ -21,8 +24,8 @@ type recordArgs struct {
 
 func recordTool(d *desk.Desk) tools.Tool {
 	description := "Record a constraint. Each thing that it affects must be revisited once it exists."
-	if artifacts := artifactNames(d); artifacts != "" {
-		description += " Artifacts: " + artifacts + "."
+	if artifacts := artifactNames(d); len(artifacts) > 0 {
+		description += " Artifacts: " + strings.Join(artifacts, ", ") + "."
 	}
 	tool := tools.New("record_constraint", description, func(ctx context.Context, args recordArgs) (tools.Result, error) {
 		return record(ctx, d, args)
@@ -31,122 +34,114 @@ func recordTool(d *desk.Desk) tools.Tool {
 	return tool
 }
 
-func artifactNames(d *desk.Desk) string {
-	return strings.Join(slices.Sorted(maps.Keys(d.Started.Workflow.Artifacts)), ", ")
+func artifactNames(d *desk.Desk) []string {
+	return slices.Sorted(maps.Keys(d.Started.Workflow.Artifacts))
 }
 
 func record(ctx context.Context, d *desk.Desk, args recordArgs) (tools.Result, error) {
-	for _, artifact := range args.Affects {
-		// A misspelt artifact would be deferred for ever.
-		if _, named := d.Started.Workflow.Artifacts[artifact]; !named && artifactNames(d) != "" && !strings.ContainsAny(artifact, "./") {
-			return tools.Result{Failed: true, Output: fmt.Sprintf("Nothing recorded: %q is no path, and none of the artifacts: %s.", artifact, artifactNames(d))}, nil
-		}
+	refuse := func(why string) (tools.Result, error) {
+		return tools.Result{Output: "Nothing recorded: " + why + ".", Failed: true}, nil
 	}
-	r, err := load(ctx, d)
+	key, value := clean(d, args.Key), clean(d, args.Value)
+	if key == "" || value == "" {
+		return refuse("a constraint needs a key and a value")
+	}
+	files, err := d.Files(ctx)
 	if err != nil {
 		return tools.Result{}, err
 	}
-	c, changed := r.put(args)
+	for i, given := range args.Affects {
+		if args.Affects[i], err = artifact(clean(d, given), artifactNames(d), files); err != nil {
+			return refuse(err.Error())
+		}
+	}
+	r, err := d.Constraints(ctx)
+	if err != nil {
+		return tools.Result{}, err
+	}
+	c := r.Put(key, value, clean(d, args.Reason), args.Affects)
+	if _, err := d.OpenDue(ctx, c.Revisits); err != nil {
+		return tools.Result{}, err
+	}
 	lines := []string{"Recorded " + c.Key + "."}
-	for _, artifact := range args.Affects {
-		if !slices.ContainsFunc(c.Revisits, func(v *revisit) bool { return v.Affects == artifact }) {
-			c.Revisits = append(c.Revisits, &revisit{ID: r.nextID(), Affects: artifact})
-		}
-	}
 	for _, v := range c.Revisits {
-		if v.State != "" && !changed {
-			continue
-		}
-		built, err := exists(ctx, d, v.Affects)
-		if err != nil {
-			return tools.Result{}, err
-		}
-		if v.State, v.Resolution = deferred, ""; built {
-			v.State = open
+		switch v.State {
+		case constraints.Open:
 			lines = append(lines, fmt.Sprintf("%s is open: revisit %s, then call resolve_affected.", v.ID, v.Affects))
-		} else {
+		case constraints.Deferred:
 			lines = append(lines, fmt.Sprintf("%s is deferred until %s exists; it needs nothing from you now.", v.ID, v.Affects))
+		case constraints.Resolved:
 		}
 	}
-	return tools.Result{Output: strings.Join(lines, "\n")}, r.save(ctx, d)
+	return tools.Result{Output: strings.Join(lines, "\n")}, d.WriteConstraints(ctx, r)
 }
 
-// put stores a constraint under its key, and reports whether its value is new.
-func (r *registry) put(args recordArgs) (*constraint, bool) {
-	i := slices.IndexFunc(r.Constraints, func(c *constraint) bool { return c.Key == args.Key })
-	if i < 0 {
-		i, r.Constraints = len(r.Constraints), append(r.Constraints, &constraint{Key: args.Key})
+// artifact returns the name or the path that a model means. A misspelt one would be deferred for ever.
+func artifact(given string, names, files []string) (string, error) {
+	if i := slices.IndexFunc(names, func(name string) bool { return strings.EqualFold(name, given) }); i >= 0 {
+		return names[i], nil
 	}
-	c := r.Constraints[i]
-	changed := c.Value != args.Value
-	c.Value, c.Reason = args.Value, args.Reason
-	return c, changed
+	pattern := path.Clean(given)
+	isPath := len(names) == 0 || strings.ContainsAny(given, "./") || len(glob.Filter(pattern, files)) > 0
+	switch {
+	case isPath && given != "" && fs.ValidPath(pattern) && glob.Valid(pattern):
+		return pattern, nil
+	case len(names) == 0:
+		return "", fmt.Errorf("%q is no path in the repository", given)
+	default:
+		return "", fmt.Errorf("%q is no path in the repository, and none of the artifacts: %s", given, strings.Join(names, ", "))
+	}
 }
 
-func (r *registry) nextID() string {
-	highest := 0
-	for _, v := range r.all {
-		n, _ := strconv.Atoi(strings.TrimPrefix(v.ID, "r")) // An id that a person wrote cannot collide with ours.
-		highest = max(highest, n)
-	}
-	return "r" + strconv.Itoa(highest+1)
-}
+// clean makes a model's text fit to be committed.
+func clean(d *desk.Desk, text string) string { return d.Redactor().String(strings.TrimSpace(text)) }
 
 type resolution struct {
-	ID         string `json:"id"`
-	Resolution string `json:"resolution"`
+	ID         string `json:"id,omitempty" desc:"such as r1"`
+	Resolution string `json:"resolution,omitempty" desc:"what you changed, or why nothing had to"`
 }
 
 type resolveArgs struct {
-	ID          string       `json:"id,omitempty" desc:"such as r1"`
-	Resolution  string       `json:"resolution,omitempty" desc:"what you changed, or why nothing had to"`
+	ID          string       `json:"id,omitempty"`
+	Resolution  string       `json:"resolution,omitempty"`
 	Resolutions []resolution `json:"resolutions,omitempty" desc:"several at once"`
 }
 
 func resolveTool(d *desk.Desk) tools.Tool {
 	tool := tools.New("resolve_affected", "Close open revisits.", func(ctx context.Context, args resolveArgs) (tools.Result, error) {
-		r, err := load(ctx, d)
-		if err != nil {
-			return tools.Result{}, err
-		}
 		if args.ID != "" || len(args.Resolutions) == 0 {
 			args.Resolutions = append(args.Resolutions, resolution{args.ID, args.Resolution})
 		}
-		result, closed := r.resolve(args.Resolutions)
-		if closed {
-			err = r.save(ctx, d)
-		}
-		return result, err
+		return resolve(ctx, d, args.Resolutions)
 	})
 	tool.Writes = true
 	return tool
 }
 
 // resolve closes revisits. Each entry succeeds or fails alone, and a miss lists what is open.
-func (r *registry) resolve(entries []resolution) (result tools.Result, closed bool) {
+func resolve(ctx context.Context, d *desk.Desk, entries []resolution) (tools.Result, error) {
+	r, err := d.Constraints(ctx)
+	if err != nil {
+		return tools.Result{}, err
+	}
 	var lines []string
-	missed := false
+	missed := 0
 	for _, entry := range entries {
-		var target *revisit
-		for _, v := range r.all {
-			if v.State == open && strings.EqualFold(v.ID, strings.TrimSpace(entry.ID)) {
-				target = v
-			}
-		}
-		switch {
-		case target == nil:
-			lines, missed = append(lines, fmt.Sprintf("%q is not an open revisit.", entry.ID)), true
-		case strings.TrimSpace(entry.Resolution) == "":
-			lines, missed = append(lines, target.ID+" needs a resolution."), true
-		default:
-			target.State, target.Resolution, closed = resolved, entry.Resolution, true
-			lines = append(lines, target.ID+" is resolved.")
+		id := clean(d, entry.ID)
+		if err := r.Resolve(id, clean(d, entry.Resolution)); err != nil {
+			lines, missed = append(lines, "Not done: "+err.Error()+"."), missed+1
+		} else {
+			lines = append(lines, id+" is resolved.")
 		}
 	}
-	if still := r.revisits(open); missed && len(still) > 0 {
-		lines = append(lines, "Open:\n- "+strings.Join(still, "\n- "))
-	} else if missed {
+	if open := r.List(constraints.Open); missed > 0 && len(open) > 0 {
+		lines = append(lines, "Open:\n- "+strings.Join(open, "\n- "))
+	} else if missed > 0 {
 		lines = append(lines, "No revisit is open.")
 	}
-	return tools.Result{Output: strings.Join(lines, "\n"), Failed: !closed}, closed
+	result := tools.Result{Output: strings.Join(lines, "\n"), Failed: missed == len(entries)}
+	if result.Failed {
+		return result, nil
+	}
+	return result, d.WriteConstraints(ctx, r)
 }

@@ -9,7 +9,9 @@ import (
 
 	"quartet/events"
 	"quartet/internal/checks"
+	"quartet/internal/constraints"
 	"quartet/internal/desk"
+	"quartet/internal/evidence"
 	"quartet/internal/flow"
 	"quartet/internal/glob"
 	"quartet/internal/journal"
@@ -40,11 +42,11 @@ func Tools(d *desk.Desk) []tools.Tool {
 
 // List returns what the step owes now.
 func List(ctx context.Context, d *desk.Desk) (Owed, error) {
-	registry, err := load(ctx, d)
+	registry, err := d.Constraints(ctx)
 	if err != nil {
 		return Owed{}, err
 	}
-	owed := Owed{Open: registry.revisits(open), Deferred: registry.revisits(deferred)}
+	owed := Owed{Open: registry.List(constraints.Open), Deferred: registry.List(constraints.Deferred)}
 	for _, c := range registry.Constraints {
 		owed.Constraints = append(owed.Constraints, c.String())
 	}
@@ -92,16 +94,20 @@ func toolName(check events.Check) string { return "run_" + check.Name }
 
 func checkTool(d *desk.Desk, check events.Check) tools.Tool {
 	return tools.New(toolName(check), "Run the "+check.Name+" check.", func(ctx context.Context, _ struct{}) (tools.Result, error) {
-		site, err := d.Site(ctx)
+		result, err := d.Try(ctx, check)
 		if err != nil {
 			return tools.Result{}, err
 		}
-		result, err := checks.Run(ctx, site, check)
-		failed := result.Status == events.CheckFailed || result.Status == events.CheckErrored
-		if err == nil {
-			// A check's report is no part of the stage's work.
-			err = d.Discard(ctx)
+		output, passes := checks.Describe(result), evidence.Standing(d.Policy, result).Passes()
+		switch {
+		case result.Status == events.CheckErrored:
+			output += "\nIf no file of the repository is at fault, finish with the outcome refuse: a person must mend this."
+		case result.Status == events.CheckFailed && passes:
+			output += "\nThis is a known failure, and does not keep you from finishing."
 		}
-		return tools.Result{Output: checks.Describe(result), Failed: failed}, err
+		return tools.Result{Output: output, Failed: !passes}, nil
 	})
 }
+
+// OpenDeferred opens each deferred revisit whose artifact now exists.
+func OpenDeferred(ctx context.Context, d *desk.Desk) error { return d.OpenDeferred(ctx) }

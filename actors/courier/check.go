@@ -1,0 +1,83 @@
+package courier
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"time"
+
+	"quartet/events"
+	"quartet/internal/desk"
+	"quartet/internal/evidence"
+	"quartet/internal/workspace"
+)
+
+// Checked is how a project stands by its own checks.
+type Checked struct {
+	Workflow string `json:"workflow"`
+	Commit   string `json:"commit"`
+	// Uncommitted means that the files which were checked differ from the commit's.
+	Uncommitted bool                 `json:"uncommitted"`
+	Passed      bool                 `json:"passed"`
+	Checks      []events.CheckResult `json:"checks"`
+	// Debt holds the known failures, which do not count against Passed.
+	Debt  []events.Debt `json:"debt,omitempty"`
+	Notes []string      `json:"notes,omitempty"`
+}
+
+// Check runs a project's setup and checks as QA would, with no run, no store and no model.
+// A checkout is taken as it is on disk, unless the order names a base.
+func (c *Courier) Check(ctx context.Context, order Order) (Checked, error) {
+	dir := filepath.Join(c.Operator.Home, "check")
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return Checked{}, err
+	}
+	scratch, err := os.MkdirTemp(dir, "objects-")
+	if err != nil {
+		return Checked{}, err
+	}
+	defer os.RemoveAll(scratch)
+
+	d := &Draft{}
+	if d.repo, err = c.open(ctx, order.Repo); err != nil {
+		return Checked{}, err
+	}
+	committed, err := d.repo.Resolve(ctx, order.Base)
+	if d.Repo, d.Base = d.repo.Location(), committed; err == nil && order.Base == "" && d.repo.Root() != "" {
+		d.repo, d.Base, err = d.repo.Uncommitted(ctx, committed, scratch)
+	}
+	if err == nil {
+		err = c.resolve(ctx, order, d)
+	}
+	if err != nil {
+		return Checked{}, err
+	}
+	checked := Checked{
+		Workflow: d.Workflow.Name, Commit: committed.Commit, Uncommitted: d.Base.Tree != committed.Tree,
+		Notes: d.Notes,
+	}
+	office := &desk.Office{Host: workspace.NewHost(dir, liveSnapshot{d}), Sandbox: c.Office.Sandbox, Secrets: c.Office.Secrets, Scratch: scratch}
+	defer office.Close()
+	if checked.Checks, err = office.CheckBase(ctx, &d.RunStarted); err != nil {
+		return Checked{}, err
+	}
+	_ = office.Host.Sweep(time.Now()) // What will not go now goes after the next check.
+	found := evidence.Standing(d.Policy, checked.Checks...)
+	checked.Passed, checked.Debt = found.Passes(), found.Debt
+	return checked, nil
+}
+
+// liveSnapshot stands in for the blob store, and packs a draft's base when it is asked for.
+type liveSnapshot struct{ *Draft }
+
+func (s liveSnapshot) GetBlob(ctx context.Context, _ string) (io.ReadCloser, error) {
+	r, w := io.Pipe()
+	go func() { w.CloseWithError(s.repo.Snapshot(ctx, s.Base, w)) }()
+	return r, nil
+}
+
+func (liveSnapshot) PutBlob(context.Context, io.ReadSeeker) (string, error) {
+	return "", errors.New("a check records nothing")
+}
