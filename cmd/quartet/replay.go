@@ -84,7 +84,10 @@ func (a *app) timeline(ctx context.Context, name string, filter view.Filter, unt
 		return refuse(err)
 	}
 	result := point.Result()
-	return a.print(result, func() string { return "\n" + view.Moment(result) })
+	return a.print(struct {
+		flow.Result
+		Conversations []history.Conversation `json:"conversations,omitempty"`
+	}{result, point.Conversations()}, func() string { return "\n" + view.Moment(result) })
 }
 
 func (a *app) request(ctx context.Context, name string, at seq) error {

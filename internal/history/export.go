@@ -15,6 +15,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"quartet/events"
 	"quartet/internal/flow"
@@ -67,7 +68,10 @@ func replaceable(path, run string) bool {
 
 func pack(ctx context.Context, s *store.Store, run string, w io.Writer) (Manifest, error) {
 	archive := zip.NewWriter(w)
-	log, err := archive.Create(eventsEntry)
+	create := func(name string, method uint16) (io.Writer, error) {
+		return archive.CreateHeader(&zip.FileHeader{Name: name, Method: method, Modified: time.Now()})
+	}
+	log, err := create(eventsEntry, zip.Deflate)
 	if err != nil {
 		return Manifest{}, err
 	}
@@ -86,7 +90,7 @@ func pack(ctx context.Context, s *store.Store, run string, w io.Writer) (Manifes
 		return Manifest{}, err
 	}
 	for _, name := range slices.Sorted(maps.Keys(blobs)) {
-		entry, err := archive.CreateHeader(&zip.FileHeader{Name: blobFolder + name, Method: zip.Store})
+		entry, err := create(blobFolder+name, zip.Store)
 		if err == nil {
 			err = copyBlob(ctx, entry, s, name)
 		}
@@ -95,7 +99,7 @@ func pack(ctx context.Context, s *store.Store, run string, w io.Writer) (Manifes
 		}
 	}
 	manifest := Manifest{Format: events.Version, Run: run, Events: state.Seq, Blobs: len(blobs)}
-	entry, err := archive.Create(manifestEntry)
+	entry, err := create(manifestEntry, zip.Store)
 	if err != nil {
 		return Manifest{}, err
 	}

@@ -47,3 +47,29 @@ func (p Point) Result() flow.Result {
 	}
 	return r
 }
+
+// Conversation is all that an open step's model has been told and has said, the steps that it continues included.
+type Conversation struct {
+	Step  int    `json:"step"`
+	Turns []Turn `json:"turns"`
+}
+
+// Turn is an event of a conversation, without its place in the run.
+type Turn struct {
+	Type events.Type `json:"type"`
+	Data events.Turn `json:"data"`
+}
+
+// Conversations returns those that are under way at the point, which are the ones that a fork carries on.
+func (p Point) Conversations() (open []Conversation) {
+	for _, step := range p.State.OpenSteps() {
+		talk := Conversation{Step: step.Step}
+		for _, turn := range p.State.Conversation(step.Step) {
+			talk.Turns = append(talk.Turns, Turn{turn.Type(), turn})
+		}
+		if len(talk.Turns) > 0 {
+			open = append(open, talk)
+		}
+	}
+	return open
+}

@@ -96,7 +96,7 @@ func describe(s *flow.State, data events.Data) Entry {
 		text := finished(d)
 		return Entry{Step: d.Step, Text: cmp.Or(text, "done"), Minor: text == ""}
 	case *events.ChecksRan:
-		return Entry{Step: d.Step, Text: checksRan(d), Minor: true}
+		return Entry{Step: d.Step, Text: checksRan(s.Step(d.Step), d), Minor: true}
 	case events.Turn:
 		entry := turn(s.Step(d.InStep()), d)
 		entry.Step = d.InStep()
@@ -235,8 +235,11 @@ func finished(d *events.StepFinished) string {
 	}
 }
 
-func checksRan(d *events.ChecksRan) string {
+func checksRan(step *flow.Step, d *events.ChecksRan) string {
 	text := fmt.Sprintf("on tree %.12s", d.Tree)
+	if d.Tree != step.Now {
+		text = fmt.Sprintf("for comparison, on tree %.12s", d.Tree)
+	}
 	for _, result := range d.Results {
 		text += fmt.Sprintf(", %s: %s", result.Name, result.Status)
 	}
