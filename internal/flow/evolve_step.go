@@ -159,7 +159,7 @@ func (s *State) author(is *Issue, step *Step) authorship.Author {
 		Issue: is.ID, Stage: step.Stage, Model: step.Model,
 		Round: step.Round, Iteration: step.Iteration, Step: step.Step, Seq: s.Seq,
 	}
-	if last := is.feedback(); last != nil {
+	if last := is.feedback(); last != nil && s.stage(step.Stage).Writes() {
 		for _, finding := range last.Findings {
 			by.Findings = append(by.Findings, finding.Title)
 		}
