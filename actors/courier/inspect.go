@@ -80,7 +80,7 @@ func (c *Checkout) Inspect(op *config.Operator, name string) (Inspection, error)
 	project, projectErr := c.base.project()
 	loaded, err := c.base.workflow(Order{Submission: events.Submission{Workflow: name}}, project.Workflow, op.Workflow)
 	if err != nil {
-		return Inspection{}, errors.Join(projectErr, err)
+		return Inspection{}, errors.Join(projectErr, project.Locate(err))
 	}
 	policy, err := config.Resolve(op, loaded, project, events.Overrides{}, c.Detect)
 	notes := append([]string{}, config.Notes(op, loaded, project)...)

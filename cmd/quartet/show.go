@@ -1,10 +1,12 @@
 package main
 
 import (
+	"context"
 	"fmt"
 
 	"github.com/spf13/cobra"
 
+	"quartet/internal/fleet"
 	"quartet/internal/flow"
 	"quartet/internal/journal"
 	"quartet/internal/view"
@@ -34,11 +36,22 @@ func (a *app) showCommand() *cobra.Command {
 				Steps []view.StepHead `json:"steps"`
 			}{steps}, func() string { return view.StepList(steps) })
 		default:
-			result := journal.View(run, (*flow.State).Result)
-			return a.print(result, func() string { return view.Summary(result, true) })
+			return a.showResult(cmd.Context(), run)
 		}
 	}
 	return cmd
+}
+
+func (a *app) showResult(ctx context.Context, run *journal.Run) error {
+	result := journal.View(run, (*flow.State).Result)
+	notice, err := fleet.Notice(ctx, a.store, journal.View(run, fleet.Needs))
+	if err != nil {
+		return err
+	}
+	if notice != "" {
+		result.Notes = append(result.Notes, notice)
+	}
+	return a.print(result, func() string { return view.Summary(result, true) })
 }
 
 func (a *app) showStep(run *journal.Run, n int) error {

@@ -17,7 +17,7 @@ func (r *reader) link(byID map[string]*entry) {
 		seen := map[string]bool{}
 		for j, id := range e.DependsOn {
 			switch other := byID[id]; {
-			case e.done || seen[id]:
+			case e.done || seen[id], other == nil && r.incomplete:
 			case other == nil && len(ids) == 1:
 				e.at.Key("depends_on").Index(j).Errorf("it depends on %q, which is not in this run; run their folder, or remove the dependency", id)
 			case other == nil:

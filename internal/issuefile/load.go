@@ -34,6 +34,8 @@ type entry struct {
 type reader struct {
 	report  strict.Report
 	entries []entry
+	// incomplete means that a file gave no entry, so a dependency that is missing may be in it.
+	incomplete bool
 }
 
 // Load reads the issues that an argument stands for: a file, a folder, "-" for stdin, or a sentence.
@@ -106,6 +108,7 @@ func (r *reader) folder(dir string) {
 		path, before := filepath.Join(dir, name), len(r.entries)
 		data, err := strict.ReadFile(path)
 		r.file(path, data, err)
+		r.incomplete = r.incomplete || len(r.entries) == before
 		if added := r.entries[before:]; len(added) == 1 && added[0].alone && added[0].ID == "" {
 			added[0].ID = strings.TrimSuffix(name, filepath.Ext(name))
 		}

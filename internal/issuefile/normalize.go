@@ -81,6 +81,9 @@ func trim(text string) string {
 	return text[start:]
 }
 
+// colourCodes come along with a line that was copied from a log.
+var colourCodes = lazy(`\x1b\[[\d;]*m`)
+
 func tidy(issue events.Issue) events.Issue {
 	issue = mapText(issue, trim)
 	title := oneLine(strings.Map(func(r rune) rune {
@@ -88,7 +91,7 @@ func tidy(issue events.Issue) events.Issue {
 			return ' '
 		}
 		return r
-	}, issue.Title))
+	}, colourCodes().ReplaceAllString(issue.Title, "")))
 	if utf8.RuneCountInString(title) > maxTitle {
 		title, issue.Description = clip.Line(title, cutTitle), trim(issue.Title+"\n\n"+issue.Description)
 	}

@@ -40,6 +40,7 @@ func looksStructured(text string) bool {
 	if matter, body := splitFrontMatter(text); matter != "" {
 		text = body
 	}
+	text = strict.Unfenced(text)
 	return jsonStart().MatchString(text) || yamlStart().MatchString(text)
 }
 

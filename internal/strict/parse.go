@@ -35,6 +35,7 @@ func (r *Report) Decode(file string, data []byte, target any) (Place, bool) {
 // Parse reads YAML or JSON text. A file that is named *.json must be JSON.
 func (r *Report) Parse(file, text string) (Document, bool) {
 	at, parse := r.At(file, 1), parseYAML
+	text = Unfenced(text)
 	// YAML is almost a superset of JSON, but it refuses some escapes, such as surrogate pairs.
 	if json.Valid([]byte(text)) || strings.HasSuffix(strings.ToLower(file), ".json") && strings.TrimSpace(text) != "" {
 		parse = parseJSON
@@ -48,6 +49,17 @@ func (r *Report) Parse(file, text string) (Document, bool) {
 		return Document{}, false
 	}
 	return Document{root: root, at: at}, true
+}
+
+// Unfenced drops the code fence around text that was copied from a page or a chat. Lines keep their numbers.
+func Unfenced(text string) string {
+	const fence = "```"
+	opening, rest, _ := strings.Cut(strings.TrimSpace(text), "\n")
+	inner, closed := strings.CutSuffix(rest, "\n"+fence)
+	if !closed || !strings.HasPrefix(opening, fence) {
+		return text
+	}
+	return strings.Repeat("\n", 1+strings.Count(text[:strings.Index(text, fence)], "\n")) + inner + "\n"
 }
 
 // IsList reports whether the whole document is a list.
@@ -125,7 +137,7 @@ func reportYAML(at Place, text string, err error) {
 
 func parseJSON(at Place, text string) *yaml.Node {
 	if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal([]byte(text), new(json.RawMessage))); ok {
-		at.Line(1+strings.Count(text[:max(syntax.Offset-1, 0)], "\n")).Errorf("not valid JSON: %v", syntax)
+		at.Line(1+strings.Count(text[:max(syntax.Offset-1, 0)], "\n")).Errorf("not valid JSON: %v (JSON has no comments, and no comma before } or ])", syntax)
 		return nil
 	}
 	return jsonNodes(text)

@@ -109,7 +109,7 @@ func load(nameOrPath string, from source) (Loaded, error) {
 func (f File) resolve(at strict.Place, file string) events.Workflow {
 	w := events.Workflow{
 		Name:           cmp.Or(f.Name, strings.TrimSuffix(path.Base(file), path.Ext(file))),
-		OnExhausted:    cmp.Or(f.OnExhausted, events.ExhaustedFail),
+		OnExhausted:    cmp.Or(lower(f.OnExhausted), events.ExhaustedFail),
 		Stages:         f.Stages,
 		Probes:         f.Probes,
 		Constraints:    f.Constraints,
@@ -124,7 +124,7 @@ func (f File) resolve(at strict.Place, file string) events.Workflow {
 	ids := stageIDs(w)
 	for i := range w.Stages {
 		s := &w.Stages[i]
-		s.Mode = cmp.Or(s.Mode, events.ModeTools)
+		s.Role, s.Mode, s.When = lower(s.Role), cmp.Or(lower(s.Mode), events.ModeTools), lower(s.When)
 		s.Prompt = cmp.Or(s.Prompt, defaultPrompt(*s))
 		if s.Role == events.QA && s.Mode == events.ModeTools && len(s.AllowedPaths) == 0 {
 			s.AllowedPaths = []string{events.TestFiles}
@@ -137,6 +137,9 @@ func (f File) resolve(at strict.Place, file string) events.Workflow {
 	}
 	return w
 }
+
+// lower reads a word of a closed set, in which case means nothing.
+func lower[T ~string](word T) T { return T(strings.ToLower(string(word))) }
 
 func defaultPrompt(s events.Stage) string {
 	switch {

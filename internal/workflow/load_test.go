@@ -167,6 +167,7 @@ func TestEachRuleFiresAndStaysQuiet(t *testing.T) {
 		"code -> b -> code":        stages("{id: b, role: qa, «on_pass|on_fail»: code}"),
 		"unreachable":              stages("{id: b, role: qa, on_pass: end«|, next_stages: c»}, {id: c, role: coder, on_pass: b}"),
 		"alongside joins":          stages("{id: b, role: qa, mode: «checks|text»}, {id: c, role: qa, alongside: b}"),
+		"context has 101 items":    stages("{id: b, role: reviewer, context: [«a.md,|»" + hundred(", f%d.md")[1:] + "]}"),
 		"only one may keep":        stages("{id: b, role: «qa|reviewer»}, {id: c, role: qa, alongside: b}"),
 		"runs only alongside":      stages("{id: b, role: reviewer, on_fail: «c|code»}, {id: c, role: qa, alongside: b}"),
 		"on_pass has no effect":    stages("{id: b, role: reviewer}, {id: c, role: qa, alongside: b«, on_pass: end|»}"),

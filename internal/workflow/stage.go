@@ -122,6 +122,9 @@ func validateLimits(at strict.Place, s events.Stage) {
 
 // validateContent checks what a stage receives and what it must produce.
 func validateContent(at strict.Place, s events.Stage, ids []string) {
+	if len(s.Context) > maxContext {
+		at.Key("context").Errorf("context has %d items; the limit is %d, and one pattern can match many files", len(s.Context), maxContext)
+	}
 	for i, item := range s.Context {
 		itemAt := at.Key("context").Index(i)
 		if given(item.Stage, item.File, item.Named, item.Changed) != 1 {

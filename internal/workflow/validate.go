@@ -10,7 +10,10 @@ import (
 	"quartet/internal/strict"
 )
 
-const maxStages = 100
+const (
+	maxStages  = 100
+	maxContext = 100
+)
 
 // Roles lists the roles that serve stages.
 func Roles() []events.Role { return []events.Role{events.Coder, events.Reviewer, events.QA} }
