@@ -20,11 +20,6 @@ import (
 func New(office *desk.Office, models agent.Models) actors.Actor {
 	return actors.AtDesk(events.Coder, office, func(ctx context.Context, d *desk.Desk) (events.Report, error) {
 		c := coder{d}
-		if d.Stage.Mode == events.ModeTools && len(d.Own) == 0 {
-			if err := obligations.OpenDeferred(ctx, d); err != nil {
-				return events.Report{}, err
-			}
-		}
 		report, err := models.Run(ctx, d, c.role())
 		if report.Claim == events.ClaimRefuse {
 			err = &events.Stop{Reason: events.ReasonRefused, Detail: report.Summary}

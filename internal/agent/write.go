@@ -76,7 +76,7 @@ func (l *loop) lookUp(ctx context.Context, lookups []writer.Lookup) error {
 	text := l.clean(prompts.Lookups(answers))
 	// Once more is allowed, since a compaction may have dropped the first answer.
 	if l.timesSaid(text) > 1 {
-		return Object(errors.New("those lookups were answered twice already; write the change now"))
+		return Object(errors.New("those lookups were answered twice already; write the change, or look up something else"))
 	}
 	return l.say(ctx, events.PromptLookups, text, nil)
 }

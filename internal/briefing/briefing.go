@@ -53,8 +53,8 @@ func New(d *desk.Desk, isLean bool) *Briefing {
 	switch {
 	case isLean && b.hasTools():
 		b.room = lean
-	case isLean && b.Stage.Writes():
-		// A writer can look up a large file. It is left out then, and never shortened.
+	case isLean && !b.Stage.Judges():
+		// A large file is left out, never shortened. A writer can look it up.
 		b.room = room{file: leanFile, files: 2 * leanFile, diff: lean.diff}
 	case isLean:
 		// A judge with no tools could never see what was cut, and would approve it unread.

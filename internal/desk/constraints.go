@@ -69,8 +69,8 @@ func (d *Desk) built(ctx context.Context, artifact string) (bool, error) {
 	return lack == "" && err == nil, err
 }
 
-// OpenDeferred gives a stage, as it starts, the revisits that have come due. Only the tool loop can resolve them.
-func (d *Desk) OpenDeferred(ctx context.Context) error {
+// openDeferred gives a stage, as it starts, the revisits that have come due. Only the tool loop can resolve them.
+func (d *Desk) openDeferred(ctx context.Context) error {
 	if d.Stage.Mode != events.ModeTools {
 		return nil
 	}

@@ -52,7 +52,7 @@ func (d *Desk) begun() bool {
 
 // begin readies the files for a writing stage, and is safe to repeat. It returns a report for a stage that is skipped.
 func (d *Desk) begin(ctx context.Context) (skipped *events.Report, err error) {
-	for _, ready := range []func(context.Context) error{d.mergeConstraints, d.scaffold, d.OpenDeferred} {
+	for _, ready := range []func(context.Context) error{d.mergeConstraints, d.scaffold, d.openDeferred} {
 		if err := ready(ctx); err != nil {
 			return nil, err
 		}

@@ -108,6 +108,3 @@ func checkTool(d *desk.Desk, check events.Check) tools.Tool {
 		return tools.Result{Output: output, Failed: !passes}, nil
 	})
 }
-
-// OpenDeferred opens each deferred revisit whose artifact now exists.
-func OpenDeferred(ctx context.Context, d *desk.Desk) error { return d.OpenDeferred(ctx) }

@@ -196,7 +196,7 @@ func (v Step) Text() string {
 			fmt.Fprintf(&out, "\n── %s ──\n%s\n", heading, strings.TrimSuffix(text, "\n"))
 		}
 	}
-	fmt.Fprintf(&out, "Step %d: %s, by the %s\n", v.Step, v.Stage, v.Role)
+	fmt.Fprintf(&out, "Step %d: %s (%s)\n", v.Step, v.Stage, v.Role)
 	if v.Issue != "" {
 		field("Issue", fmt.Sprintf("%s, round %d, iteration %d", v.Issue, v.Round, v.Iteration))
 	}
