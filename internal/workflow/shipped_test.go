@@ -18,7 +18,7 @@ func mustLoad(t *testing.T, name string) events.Workflow {
 }
 
 func TestShippedWorkflowsLoad(t *testing.T) {
-	require.Subset(t, Names(), []string{"code", "story", "patch", "files", "novel"})
+	require.Subset(t, Names(), []string{"code", "story", "patch", "files", "novel", "kicad"})
 	for _, name := range Names() {
 		w := mustLoad(t, name)
 		assert.Equal(t, name, w.Name)
