@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"quartet/internal/authorship"
@@ -82,7 +83,7 @@ func (c *changes) read(diff string) {
 		case strings.HasPrefix(line, "diff --git "):
 			// The line names the file twice, and only a rename makes the two differ.
 			names := strings.TrimPrefix(line, "diff --git ")
-			file, inHunk = &patch{Name: strings.Replace(names[:len(names)/2], "a/", "", 1)}, false
+			file, inHunk = &patch{Name: strings.TrimPrefix(unquote(names[:len(names)/2]), "a/")}, false
 			c.Files = append(c.Files, file)
 		case strings.HasPrefix(line, "@@ "):
 			ranges := strings.Fields(line)
@@ -108,10 +109,18 @@ func (c *changes) read(diff string) {
 // header keeps what a file's header says beyond its name: that it is new, renamed or binary, or has another mode.
 func (f *patch) header(line string) {
 	if name, renamed := strings.CutPrefix(line, "rename to "); renamed {
-		f.Name = name
+		f.Name = unquote(name)
 	} else if word, _, _ := strings.Cut(line, " "); !slices.Contains([]string{"index", "---", "+++"}, word) {
 		f.Lines = append(f.Lines, patchLine{Kind: "hunk", Text: line})
 	}
+}
+
+// unquote undoes the quoting that git gives an unusual name.
+func unquote(name string) string {
+	if plain, err := strconv.Unquote(name); err == nil && name[0] == '"' {
+		return plain
+	}
+	return name
 }
 
 // start reads the first line of a hunk's range, such as -12,4.
