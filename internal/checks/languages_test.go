@@ -83,9 +83,8 @@ class ATest { @Test void good() {} @Test void bad() { Assertions.fail("got 3"); 
 		{"make", "make", files{"Makefile": "test:\n\t@printf '1..2\\nok 1 good\\nnot ok 2 bad\\n# got 3\\n'; false\n"}, "pass good, fail bad", nil},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			if _, err := exec.LookPath(c.tool); err != nil {
-				t.Skip(err)
-			}
+			_, err := exec.LookPath(c.tool)
+			require.NoError(t, err)
 			boxes := sandbox.New(sandbox.Settings{}, t.TempDir())
 			r := setUpAndCheck(t, boxes, c.files)
 			assert.ElementsMatch(t, strings.Split(c.want, ", "), verdicts(r), r.Output)

@@ -19,7 +19,7 @@ func (d *Desk) prepare(ctx context.Context) error {
 	if err := d.open(ctx); err != nil || d.room.setUp {
 		return err
 	}
-	result, err := d.setUp(ctx, d.setupCommand(), nil)
+	result, _, err := d.setUp(ctx, d.setupCommand(), nil)
 	if err == nil && result.Status != events.CheckPassed {
 		d.notices = append(d.notices, checks.Describe(result))
 	}
@@ -39,31 +39,43 @@ func (d *Desk) Refresh(ctx context.Context) (events.CheckResult, error) {
 	}
 	// An earlier setup may have written a lock file already, which this one then leaves as it is.
 	d.room.files.Own(func(path string) bool { return glob.Any(setup.LockFiles, path) })
-	return d.setUp(ctx, cmp.Or(setup.Refresh, setup.Run), setup.LockFiles)
+	result, _, err := d.setUp(ctx, cmp.Or(setup.Refresh, setup.Run), setup.LockFiles)
+	return result, err
 }
 
-// setUp runs a setup command, with network. What it writes is never delivered, unless it matches keep.
-func (d *Desk) setUp(ctx context.Context, command string, keep []string) (events.CheckResult, error) {
-	result := events.CheckResult{Name: events.SetupName, Status: events.CheckPassed}
+// setUp runs a setup command, with network. What it writes is disowned, and so never delivered, unless it matches keep.
+func (d *Desk) setUp(ctx context.Context, command string, keep []string) (result events.CheckResult, disowned []events.Change, err error) {
+	result = events.CheckResult{Name: events.SetupName, Status: events.CheckPassed}
 	d.room.setUp = true
 	if command == "" {
-		return result, nil
+		return result, nil, nil
 	}
 	box, err := d.openBox(ctx, sandbox.Spec{Access: sandbox.SetupAccess})
 	if err != nil {
-		return result, err
+		return result, nil, err
 	}
-	files := d.room.files
 	result, err = checks.Setup(ctx, d.site(d.withScripts(box)), command)
 	_ = box.Close() // Close kills; it has nothing to save.
 	if err != nil {
-		return result, err
+		return result, nil, err
 	}
-	written, err := files.Scan(ctx)
+	written, err := d.room.files.Scan(ctx)
 	if err != nil {
+		return result, nil, err
+	}
+	disowned = slices.DeleteFunc(written, func(c events.Change) bool { return glob.Any(keep, c.Path) })
+	return result, disowned, d.room.files.Disown(ctx, disowned)
+}
+
+// setUpForChecks also holds the step's own work to its lock files, where a coder has the tool to refresh them.
+func (d *Desk) setUpForChecks(ctx context.Context, tree string) (events.CheckResult, error) {
+	result, written, err := d.setUp(ctx, d.setupCommand(), nil)
+	canRefresh := func(s events.Stage) bool { return s.Role == events.Coder && s.Mode == events.ModeTools }
+	if err != nil || tree != d.Tree || d.Base == "" || !slices.ContainsFunc(d.Started.Workflow.Stages, canRefresh) {
 		return result, err
 	}
-	return result, files.Disown(ctx, slices.DeleteFunc(written, func(c events.Change) bool { return glob.Any(keep, c.Path) }))
+	work, err := d.Trees.Changes(ctx, d.Base, tree)
+	return checks.HoldToLocks(result, d.room.files.Files(), work, written), err
 }
 
 // Check runs setup and every check on a clean copy of a tree. A failed setup is the only result.
@@ -77,7 +89,7 @@ func (d *Desk) Check(ctx context.Context, tree string) ([]events.CheckResult, er
 		d.closeBox()
 		d.opened = false
 	}()
-	if result, err := d.setUp(ctx, d.setupCommand(), nil); err != nil || result.Status != events.CheckPassed {
+	if result, err := d.setUpForChecks(ctx, tree); err != nil || result.Status != events.CheckPassed {
 		return []events.CheckResult{result}, err
 	}
 	site, err := d.Site(ctx)

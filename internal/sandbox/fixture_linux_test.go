@@ -216,7 +216,7 @@ func TestAsOrdinaryUser(t *testing.T) {
 	_, err = io.Copy(binary, self)
 	require.NoError(t, errors.Join(err, binary.Close()))
 
-	again := exec.CommandContext(t.Context(), binary.Name(), "-test.v", "-test.timeout=2m", "-test.skip=Toolchains")
+	again := exec.CommandContext(t.Context(), binary.Name(), "-test.v", "-test.timeout=2m", "-test.skip=Languages")
 	again.Dir, again.Env = dir, []string{"TMPDIR=" + dir, "HOME=" + dir, "PATH=/usr/bin:/bin"}
 	again.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}
 	output, err := again.CombinedOutput()

@@ -13,20 +13,19 @@ import (
 	"golang.org/x/tools/txtar"
 )
 
-// TestToolchains uses this machine's own toolchains and registries. Each project fetches a dependency in a setup box,
+// TestLanguagesInEachTier uses this machine's own toolchains and registries. Each project fetches a dependency in a setup box,
 // and then, in an offline box, passes a test that uses it and a loopback server.
-func TestToolchains(t *testing.T) {
+func TestLanguagesInEachTier(t *testing.T) {
 	for _, p := range []struct{ program, setup, test, missing string }{
 		{"go", "go mod tidy", "go test -count=1 ./...", "go get rsc.io/quote@v1.5.2"},
-		{"python3", "python3 -m venv .venv && .venv/bin/pip install pytest six", ".venv/bin/pytest", ".venv/bin/pip install idna"},
+		{"python3", "pip install --target \"$TMPDIR/shim\" six && python3 -m venv .venv && .venv/bin/pip install pytest six", ".venv/bin/pytest", ".venv/bin/pip install idna"},
 		{"npm", "npm install && npm ci", "rm -r node_modules && npm ci && npm test", "npm install is-odd"},
 		{"cargo", "cargo fetch", "cargo test", "cargo add ryu && cargo fetch"},
 		{"mvn", "mvn -B -q test", "rm -r target && mvn -B test | grep 'Tests run: 1, Failures: 0, Errors: 0'", "mvn -B javadoc:jar"},
 	} {
 		t.Run(p.program, func(t *testing.T) {
-			if _, err := exec.LookPath(p.program); err != nil {
-				t.Skip(err)
-			}
+			_, err := exec.LookPath(p.program)
+			require.NoError(t, err)
 			project, err := txtar.ParseFile("testdata/" + p.program + ".txtar")
 			require.NoError(t, err)
 			files, err := txtar.FS(project)
