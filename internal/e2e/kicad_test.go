@@ -66,7 +66,7 @@ func TestKiCadBoardToGerbers(t *testing.T) {
 		does  = []scripted.Call
 	)
 	script := []exchange{
-		{hears{"You write the specification", kicadSheet[len("hardware/"):]}, does{
+		{hears{"You write the specification", "board.kicad_sch"}, does{
 			write("docs/SPEC.md", "A red lamp for a 5 V rail.\n"), run("erc"),
 			scripted.Use("record_constraint", json.RawMessage(`{"key": "width", "value": "at most 25 mm", "affects": ["board", "enclosure/case.scad"]}`)),
 		}},
@@ -80,15 +80,15 @@ func TestKiCadBoardToGerbers(t *testing.T) {
 		{hears{`"the schematic has symbols" does not hold`}, does{
 			write(kicadSheet, lamp[kicadSheet]), edit(kicadSheet, `(paper "A4")`, `(paper "A4"`), run("drift"),
 		}},
-		{hears{"so it was reverted: Failed to load schematic", "docs/PINOUT.md lacks J1 pin 1 (VCC)"}, does{
+		{hears{"so it was reverted: Failed to load schematic", "not closed, in the item that starts at line 4", "docs/PINOUT.md lacks J1 pin 1 (VCC)"}, does{
 			write(kicadPinout, lamp[kicadPinout]), run("drift"), finish("Drawn."),
 		}},
 		{hears{"drift: pass", "run_erc must pass"}, does{run("erc"), finish("Drawn.")}},
 
 		// The board was damaged in two places before the run.
 		{hears{"You draft a board's layout"}, does{edit(kicadBoard, "(genral", "(general"), run("drc")}},
-		{hears{"kept as a repair in progress", "drc: fail", "papr"}, does{edit(kicadBoard, "(papr", "(paper"), run("drc")}},
-		{hears{"The board has no footprints yet"}, does{
+		{hears{"kept as a repair in progress", "drc: fail", "Failed to load board", "look for a wrong keyword"}, does{edit(kicadBoard, "(papr", "(paper"), run("drc")}},
+		{hears{"replaced at line 5.\n[tool]\ndrc: not applicable"}, does{
 			write(kicadBoard, strings.Replace(lamp[kicadBoard], "(end 103 106.54)", "(end 106 106.54)", 1)), run("drc"),
 		}},
 		{hears{"drc: fail", "[unconnected_items]"}, does{edit(kicadBoard, "(end 106 106.54)", "(end 103 106.54)"), run("drc"), finish("Routed.")}},
@@ -189,8 +189,8 @@ func TestKiCadCheck(t *testing.T) {
 			"fail pass fail", []string{"[pin_not_connected]", "[net_conflict]"},
 		},
 		"a damaged schematic": {
-			map[string]string{kicadSheet: strings.Replace(empty[kicadSheet], "(paper", "(papr", 1)},
-			"fail pass not_applicable", []string{"does not load: Failed to load schematic"},
+			map[string]string{kicadSheet: strings.Replace(empty[kicadSheet], `(paper "A4")`, `(paper) "A4")`, 1)},
+			"fail pass not_applicable", []string{"Failed to load schematic", "too many ends the file early, at or before the item that starts at line 4"},
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -36,14 +36,10 @@ checks:
     needs: "outputs/**/*.gbr"
     tool: true
 
-# kicad-cli exits 3 for a file that it cannot load. It has no load test for a project (.kicad_pro)
-# or a library (.kicad_sym, .kicad_mod), so those are never probed.
+# kicad-cli has no load test for a project (.kicad_pro) or a library (.kicad_sym, .kicad_mod), so those are never probed.
 probes:
-  - files: "*.kicad_sch"
-    run: kicad-cli sch export netlist --output "${TMPDIR:-/tmp}/probe.net" "$FILE"
-    fails_with: 3
-  - files: "*.kicad_pcb"
-    run: kicad-cli pcb export pos --output "${TMPDIR:-/tmp}/probe.pos" "$FILE"
+  - files: ["*.kicad_sch", "*.kicad_pcb"]
+    run: python3 "$QUARTET_SCRIPTS/load.py" "$FILE"
     fails_with: 3
 
 stages:

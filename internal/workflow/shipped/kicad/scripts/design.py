@@ -9,7 +9,7 @@ from pathlib import Path
 # The exit statuses that Quartet reads as a check's results, beside 0.
 FAIL, NOT_APPLICABLE, ERROR = 1, 77, 126
 
-# What kicad-cli exits with for a file that it cannot load.
+# What kicad-cli, and then a script, exits with for a file that does not load.
 CANNOT_LOAD = 3
 
 SHOWN = 40
@@ -64,6 +64,25 @@ def has_footprints(board):
     return bool(re.search(r"\(footprint\s", read(board)))
 
 
+def unbalanced(file):
+    """Say where a file's parentheses go wrong, since kicad-cli does not."""
+    text, depth, item = read(file).rstrip(), 0, 0
+    for token in re.finditer(r'"(?:[^"\\]|\\.)*"|[()]', text):
+        depth += {"(": 1, ")": -1}.get(token[0], 0)
+        if token[0] == "(" and depth == 2:
+            item = token.start()
+        if depth == 0:
+            break
+    else:
+        token = None
+    line = text.count("\n", 0, item) + 1
+    if token is None:
+        return f"A parenthesis or a quote is not closed, in the item that starts at line {line}."
+    if token.end() < len(text):
+        return f"A parenthesis too many ends the file early, at or before the item that starts at line {line}."
+    return "The parentheses balance, so look for a wrong keyword or value."
+
+
 def kicad(command, file, output):
     """Run kicad-cli on a file. When it writes no output, end with its own error."""
     args = ["kicad-cli", *command, "--output", str(output), f"./{file}"]
@@ -73,6 +92,6 @@ def kicad(command, file, output):
         end(ERROR, f"kicad-cli cannot start: {error.strerror}. Install KiCad 9, and put kicad-cli on the PATH.")
     # A file that does not load is a fault of the design, which a stage can mend.
     if ran.returncode == CANNOT_LOAD:
-        end(FAIL, f"{file} does not load: {ran.stdout.strip()}")
+        end(CANNOT_LOAD, f"{ran.stdout.strip()}: {file}", unbalanced(file))
     if ran.returncode != 0 or not Path(output).exists():
         end(ERROR, f"kicad-cli wrote no report for {file}, and ended with status {ran.returncode}: {ran.stdout.strip()}")
