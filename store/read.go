@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go"
-	"github.com/nats-io/nats.go/jetstream"
 
 	"quartet/events"
 )
@@ -88,7 +87,7 @@ type decoded struct {
 func (r *reader) catchUp(ctx context.Context) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	p := r.load(ctx, r.at.mark.stream)
+	p := r.load(ctx, r.at.mark)
 	for p.err == nil {
 		if !p.more {
 			return r.deliver(ctx, p)
@@ -103,7 +102,7 @@ func (r *reader) catchUp(ctx context.Context) error {
 	return fmt.Errorf("read run %s: %w", r.run, p.err)
 }
 
-func (r *reader) load(ctx context.Context, after uint64) decoded {
+func (r *reader) load(ctx context.Context, after mark) decoded {
 	p, err := r.store.fetch(ctx, r.run, after)
 	return decoded{page: p, events: decodeAll(p.bodies), err: err}
 }
@@ -138,7 +137,7 @@ func (r *reader) deliver(ctx context.Context, p decoded) error {
 		}
 		r.at.Seq, r.at.ID = e.Seq, e.ID
 		if i == len(p.events)-1 {
-			r.at.mark = mark{e.Seq, p.last}
+			r.at.mark = p.last
 		}
 		if err := r.each(e, r.at); err != nil {
 			r.stopped = true
@@ -146,7 +145,7 @@ func (r *reader) deliver(ctx context.Context, p decoded) error {
 		}
 	}
 	if len(p.events) > 0 {
-		r.at.mark = mark{first + len(p.events) - 1, p.last}
+		r.at.mark = p.last
 	}
 	return nil
 }
@@ -165,27 +164,13 @@ func (r *reader) verified(ctx context.Context, e events.Event, body []byte) (_ e
 
 // Runs returns the id of every run that has started, oldest first.
 func (s *Store) Runs(ctx context.Context) ([]string, error) {
-	var runs []string
-	err := s.do(ctx, func(ctx context.Context) error {
-		log, err := s.js.Stream(ctx, LogStream)
-		if err != nil {
-			return err
-		}
-		info, err := log.Info(ctx, jetstream.WithSubjectFilter(events.TypeFilter(new(events.RunStarted).Type())))
-		if err != nil {
-			return err
-		}
-		// During an election any replica answers, with as much as it happens to have.
-		if info.Config.Replicas > 1 && (info.Cluster == nil || info.Cluster.Leader == "") {
-			return fmt.Errorf("%w: the log has no leader", errAgain)
-		}
-		for subject := range info.State.Subjects {
-			runs = append(runs, events.RunOf(subject))
-		}
-		return nil
-	})
+	info, err := s.info(ctx, LogStream, events.TypeFilter(new(events.RunStarted).Type()))
 	if err != nil {
 		return nil, fmt.Errorf("list the runs: %w", err)
+	}
+	runs := make([]string, 0, len(info.State.Subjects))
+	for subject := range info.State.Subjects {
+		runs = append(runs, events.RunOf(subject))
 	}
 	// A ULID begins with its time.
 	slices.Sort(runs)

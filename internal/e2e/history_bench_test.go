@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -63,25 +64,40 @@ func BenchmarkFullStore(b *testing.B) {
 		{"show_prefix", "Add a file", func() []string { return []string{"show", another()[:25]} }},
 	} {
 		b.Run(c.name, func(b *testing.B) {
-			var took []time.Duration
-			for b.Loop() {
-				began := time.Now()
-				require.Contains(b, w.start(c.args()...).expect(0), c.want)
-				took = append(took, time.Since(began))
-			}
-			slices.Sort(took)
+			took := timeCommands(b, w, c.args, c.want)
 			b.ReportMetric(took[len(took)/2].Seconds()*1000, "median-ms")
 			b.ReportMetric(took[len(took)-1].Seconds()*1000, "worst-ms")
 		})
 	}
 	for _, c := range [][]string{{"fold", "--until", strconv.Itoa(len(long)), "--json"}, {"timeline"}, {"json", "--json"}} {
 		b.Run("replay_"+c[0], func(b *testing.B) {
-			for b.Loop() {
-				require.Contains(b, w.start(append([]string{"replay", longRun}, c[1:]...)...).expect(0), "completed")
-			}
-			b.ReportMetric(float64(len(long)*b.N)/b.Elapsed().Seconds(), "events/s")
+			took := timeCommands(b, w, func() []string { return append([]string{"replay", longRun}, c[1:]...) }, "completed")
+			b.ReportMetric(float64(len(long))/took[len(took)/2].Seconds(), "events/s")
 		})
 	}
+}
+
+// timeCommands returns how long each round took, shortest first. It reports the
+// processor time of the command and of this process, which hosts the store.
+func timeCommands(b *testing.B, w *world, args func() []string, want string) (took []time.Duration) {
+	hostTime := func() time.Duration {
+		var used syscall.Rusage
+		require.NoError(b, syscall.Getrusage(syscall.RUSAGE_SELF, &used))
+		return time.Duration(used.Utime.Nano() + used.Stime.Nano())
+	}
+	var command time.Duration
+	before := hostTime()
+	for b.Loop() {
+		began := time.Now()
+		p := w.start(args()...)
+		p.wait()
+		took, command = append(took, time.Since(began)), command+p.ProcessState.UserTime()+p.ProcessState.SystemTime()
+		require.True(b, p.ProcessState.Success() && bytes.Contains(p.stdout.Bytes(), []byte(want)), "%v: %s", p.Args, &p.stderr)
+	}
+	b.ReportMetric(command.Seconds()*1000/float64(b.N), "command-cpu-ms")
+	b.ReportMetric((hostTime()-before).Seconds()*1000/float64(b.N), "host-cpu-ms")
+	slices.Sort(took)
+	return took
 }
 
 // lengthen repeats a run's first reply and its result, until the run has about that many events.
