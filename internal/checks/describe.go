@@ -93,6 +93,18 @@ func describeFailure(r events.CheckResult) []string {
 	return parts
 }
 
+// leadingProgram matches a command up to its program's name, past a negation, a bracket and plain assignments.
+var leadingProgram = pattern(`^(?:[!({]\s*|\w+=[^\s"'$]*\s+)*(/[\w./+-]+|\w[\w.+-]*)(?:\s|$)`)
+
+// Program returns the program of the machine that a command starts with.
+// It is "" for one inside the project, and where only a shell could tell.
+func Program(command string) string {
+	if m := leadingProgram().FindStringSubmatch(strings.TrimSpace(command)); m != nil {
+		return m[1]
+	}
+	return ""
+}
+
 // Hint returns the command as a coder should run it, without the flags that only serve to list tests.
 func Hint(c events.Check) string {
 	command := c.Run

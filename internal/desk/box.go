@@ -32,20 +32,12 @@ func (d *Desk) RunAgent(ctx context.Context, command sandbox.Command, env, paths
 	if err := d.prepare(ctx); err != nil {
 		return sandbox.Result{}, err
 	}
-	box, err := d.openBox(ctx, sandbox.Spec{Access: sandbox.OutsideAgent, ReadOnly: filesIn(command.Args), PassEnv: env, PassPaths: paths})
+	box, err := d.openBox(ctx, sandbox.Spec{Access: sandbox.OutsideAgent, ReadOnly: sandbox.FilesIn(command.Args), PassEnv: env, PassPaths: paths})
 	if err != nil {
 		return sandbox.Result{}, err
 	}
 	defer box.Close()
 	return d.withScripts(box).Run(ctx, command)
-}
-
-// filesIn returns the files that a command line names by their full path, such as a program that is not on PATH.
-func filesIn(args []string) []string {
-	return slices.DeleteFunc(slices.Clone(args), func(arg string) bool {
-		info, err := os.Stat(arg)
-		return !filepath.IsAbs(arg) || err != nil || !info.Mode().IsRegular()
-	})
 }
 
 func (d *Desk) openBox(ctx context.Context, spec sandbox.Spec) (*sandbox.Box, error) {

@@ -92,13 +92,10 @@ func (d *Desk) Check(ctx context.Context, tree string) ([]events.CheckResult, er
 	if result, err := d.setUpForChecks(ctx, tree); err != nil || result.Status != events.CheckPassed {
 		return []events.CheckResult{result}, err
 	}
-	site, err := d.Site(ctx)
-	if err != nil {
-		return nil, err
-	}
 	results := make([]events.CheckResult, len(d.Policy.Checks))
 	for i, check := range d.Policy.Checks {
-		if results[i], err = checks.Run(ctx, site, check); err != nil {
+		var err error
+		if results[i], err = d.runCheck(ctx, tree, check); err != nil {
 			return nil, err
 		}
 	}

@@ -3,7 +3,10 @@ package sandbox
 import (
 	"context"
 	"io"
+	"os"
 	"os/exec"
+	"path/filepath"
+	"slices"
 	"sync"
 	"time"
 )
@@ -36,6 +39,14 @@ type Runner interface {
 
 // Shell returns the Args that run a script: in bash if there is one, else in sh.
 func Shell(script string) []string { return []string{shell(), "-c", script} }
+
+// FilesIn returns the files that a command line names by their full path, such as a program that is not on PATH.
+func FilesIn(args []string) []string {
+	return slices.DeleteFunc(slices.Clone(args), func(arg string) bool {
+		info, err := os.Stat(arg)
+		return !filepath.IsAbs(arg) || err != nil || !info.Mode().IsRegular()
+	})
+}
 
 var shell = sync.OnceValue(func() string {
 	if _, err := exec.LookPath("bash"); err == nil {

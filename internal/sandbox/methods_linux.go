@@ -11,7 +11,7 @@ func methods() []method {
 }
 
 func namespaces(abi int) method {
-	tier := Tier{Name: "namespaces"}
+	tier := Tier{Name: "namespaces", Remedy: "Use Linux 6.12 or later, with Landlock enabled."}
 	if abi < keeper.ABIRefer {
 		// Landlock's first version forbids moving a file between folders, which breaks builds.
 		abi = 0
@@ -28,7 +28,8 @@ func landlock(abi int, loopback bool) method {
 		applies bool
 		text    string
 	}
-	tier := Tier{Name: "landlock"}
+	tier := Tier{Name: "landlock", Remedy: "Allow unprivileged user namespaces: on Ubuntu with an AppArmor profile that has `userns,` " +
+		"for this binary, and in a container with a seccomp profile that allows them."}
 	for _, w := range []weakness{
 		{true, "commands can tell which files exist outside the workspace, and change the mode and times of this user's files"},
 		{true, "commands see the host's process list, and share /dev/shm and System V IPC with it"},

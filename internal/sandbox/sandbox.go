@@ -55,6 +55,8 @@ type Tier struct {
 	Name string
 	// Weaker says, a sentence each, where it falls short of the best tier.
 	Weaker []string
+	// Remedy says how to get a better one.
+	Remedy string
 }
 
 // method is a way to confine commands.
@@ -66,7 +68,10 @@ type method struct {
 }
 
 var unconfined = method{
-	Tier:  Tier{Name: "off", Weaker: []string{"commands can read, write and reach all that this user can"}},
+	Tier: Tier{
+		Name: "off", Weaker: []string{"commands can read, write and reach all that this user can"},
+		Remedy: "Take `sandbox: off` out of the operator's settings.",
+	},
 	apply: func(*keeper.Plan) {},
 }
 

@@ -27,6 +27,9 @@ const homeToolchains = `.pyenv .rbenv .rvm .nvm .nodenv .goenv .jenv .volta .fnm
 	.sdkman/candidates .ghcup .opam .local/bin .local/lib .local/pipx/venvs .local/pipx/shared .local/share/pipx/venvs
 	.local/share/pipx/shared .local/share/uv/python .local/share/uv/tools .local/share/mise .local/share/fnm .local/share/pypoetry/venv`
 
+// versionManager is what pyenv, asdf and their like keep beside their shims, wherever that is.
+const versionManager = `bin lib libexec plugins versions version installs pyenv.d rbenv.d`
+
 // toolchainVariables name the folder of a toolchain.
 const toolchainVariables = `GOROOT JAVA_HOME MAVEN_HOME M2_HOME GRADLE_HOME PYENV_ROOT RBENV_ROOT NVM_DIR VOLTA_HOME RUSTUP_HOME
 	ASDF_DIR ASDF_DATA_DIR MISE_DATA_DIR DOTNET_ROOT DEVELOPER_DIR`
@@ -138,10 +141,17 @@ func programLinks(dir string) []string {
 	return links
 }
 
-// installation returns what the programs in a bin folder need from beside it.
+// installation returns what the programs in a bin folder, or a version manager's shims, need from beside it.
 func installation(h host, bin string) []string {
 	root := filepath.Dir(bin)
 	has := func(name string) bool { return exists(filepath.Join(root, name)) }
+	if filepath.Base(bin) == "shims" && showable(h, root) {
+		var parts []string
+		for name := range strings.FieldsSeq(versionManager) {
+			parts = append(parts, filepath.Join(root, name))
+		}
+		return parts
+	}
 	if filepath.Base(bin) != "bin" || within(root, "/usr") || !showable(h, root) || has(".git") {
 		return nil
 	}
