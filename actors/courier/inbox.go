@@ -10,6 +10,7 @@ import (
 	"quartet/events"
 	"quartet/internal/clip"
 	"quartet/internal/issuefile"
+	"quartet/internal/journal"
 	"quartet/store"
 )
 
@@ -35,12 +36,15 @@ func (c *Courier) receive(ctx context.Context, w *actors.Worker, job *store.Job)
 	if err == nil {
 		run, err = c.take(ctx, submission)
 	}
-	switch {
+	switch retryAt, passing := Passing(err); {
 	case err == nil:
 		w.Log.Info("accepted an issue", "run", run, "id", id)
 		return c.Store.Accept(ctx, events.Accepted{Run: run, ID: id})
 	case ctx.Err() != nil, errors.Is(err, store.ErrUnavailable):
 		return err
+	case passing && job.Deliveries < maxDeliveries:
+		w.Log.Warn("put an issue off", "id", id, "error", err)
+		return &journal.Pause{Until: retryAt.Add(time.Duration(job.Deliveries) * time.Second), Why: err.Error()}
 	}
 	reason := clip.Text(c.Office.Secrets.String(err.Error()), maxAnswer)
 	w.Log.Warn("rejected an issue", "id", id, "reason", reason)

@@ -22,7 +22,7 @@ import (
 )
 
 func (a *app) serviceCommands() []*cobra.Command {
-	return []*cobra.Command{a.serveCommand(), a.workerCommand(), a.submitCommand(), a.watchCommand(), a.workersCommand()}
+	return []*cobra.Command{a.serveCommand(), a.workerCommand(), a.submitCommand(), a.watchCommand(), a.workersCommand(), a.gcCommand()}
 }
 
 // service is what serve and worker have in common.

@@ -71,21 +71,34 @@ func (c *Claim) Confirm(ctx context.Context) error {
 // grace is how long a record may take after its step was told to stop. What was paid for is worth the wait.
 const grace = 3 * time.Second
 
-// roomEvery is how often a record that found the store full tries again.
-const roomEvery = 2 * time.Second
+const (
+	// roomEvery is how often a record that found the store full tries again.
+	roomEvery = 2 * time.Second
+	// slowRecord is the shortest lease, so no takeover fits into a record that took less.
+	slowRecord = 100 * time.Millisecond
+)
+
+func isTurn(data events.Data) bool {
+	_, ok := data.(events.Turn)
+	return ok
+}
 
 // Record appends an event of the step, as long as the claim holds.
 // In a full store it waits for room, since the event may hold a reply that was paid for.
 func (c *Claim) Record(ctx context.Context, data events.Data) error {
 	lingering, cancel := Linger(ctx)
 	defer cancel()
-	for first := true; ; first = false {
+	for first, began := true, time.Now(); ; first = false {
 		_, err := c.Log.Record(lingering, func(s *flow.State) (events.Data, error) {
 			if !c.heldIn(s) {
 				return nil, ErrFenced
 			}
 			return data, nil
 		})
+		// A worker that was frozen or cut off hears late that its event landed. It must not go on to spend if it has been replaced.
+		if err == nil && time.Since(began) > slowRecord && isTurn(data) && errors.Is(c.Confirm(ctx), ErrFenced) {
+			return ErrFenced
+		}
 		if !errors.Is(err, store.ErrFull) {
 			return err
 		}
