@@ -63,7 +63,8 @@ func (c *Courier) Check(ctx context.Context, order Order) (Checked, error) {
 	if checked.Checks, err = office.CheckBase(ctx, &d.RunStarted); err != nil {
 		return Checked{}, err
 	}
-	_ = office.Host.Sweep(time.Now()) // What will not go now goes after the next check.
+	// A newer snapshot may be one that another check is about to open. What stays goes after a later check.
+	_ = office.Host.Sweep(time.Now().Add(-time.Minute))
 	found := evidence.Standing(d.Policy, checked.Checks...)
 	checked.Passed, checked.Debt = found.Passes(), found.Debt
 	return checked, nil

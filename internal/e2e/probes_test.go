@@ -109,6 +109,10 @@ func TestProbesOnEveryRoute(t *testing.T) {
 				assert.Contains(t, heard(4), "Error: the probe for odd.sch could not run")
 				assert.NotContains(t, heard(4), "does not load")
 			}
+
+			paid := len(w.model.Requests())
+			assert.Equal(t, result.Detail, w.start("resume", result.Run, "--json").result(1).Detail)
+			assert.Len(t, w.model.Requests(), paid, "a resume only probes again")
 		})
 	}
 }
