@@ -1,11 +1,8 @@
 package e2e
 
 import (
-	"context"
 	"os"
-	"os/exec"
 	"strings"
-	"time"
 
 	"github.com/creack/pty"
 	"github.com/stretchr/testify/require"
@@ -25,11 +22,10 @@ func (w *world) startAtTerminal(args ...string) *terminal {
 	require.NoError(w.t, err)
 	defer theirs.Close()
 	require.NoError(w.t, pty.Setsize(ours, &pty.Winsize{Rows: 40, Cols: 200}))
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
-	w.t.Cleanup(func() { cancel(); ours.Close() })
+	w.t.Cleanup(func() { ours.Close() })
 
-	p := &process{Cmd: exec.CommandContext(ctx, binary, args...), t: w.t}
-	p.Dir, p.Env, p.Stdin, p.Stdout, p.Stderr = w.repo, w.env, theirs, &p.stdout, theirs
+	p := w.command(args...)
+	p.Stdin, p.Stderr = theirs, theirs
 	require.NoError(w.t, p.Start())
 	// The channel is roomy, so that the command need not wait for a test that has stopped reading.
 	term := &terminal{process: p, keyboard: ours, output: make(chan string, 1<<14)}
@@ -46,20 +42,14 @@ func (w *world) startAtTerminal(args ...string) *terminal {
 // readUntil waits for a text, and returns all that was shown since the last call, up to the end of that text.
 func (t *terminal) readUntil(text string) string {
 	t.t.Helper()
-	timeout := time.After(patience)
-	for {
-		if before, after, found := strings.Cut(t.unread, text); found {
-			t.unread = after
-			return before + text
-		}
-		select {
-		case more, open := <-t.output:
-			require.True(t.t, open, "the command ended without %q:\n%s", text, t.unread)
-			t.unread += more
-		case <-timeout:
-			t.t.Fatalf("%q never appeared:\n%s", text, t.unread)
-		}
+	for !strings.Contains(t.unread, text) {
+		more, open := <-t.output // The command's own time limit bounds this wait.
+		require.True(t.t, open, "the command ended without %q:\n%s", text, t.unread)
+		t.unread += more
 	}
+	before, after, _ := strings.Cut(t.unread, text)
+	t.unread = after
+	return before + text
 }
 
 func (t *terminal) typeIn(text string) {
