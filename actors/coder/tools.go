@@ -10,6 +10,7 @@ import (
 	"quartet/internal/clip"
 	"quartet/internal/obligations"
 	"quartet/internal/tools"
+	"quartet/internal/tools/view"
 	"quartet/internal/workspace"
 )
 
@@ -69,8 +70,9 @@ func (c coder) readWhole() tools.Tool {
 		if err != nil || undecodable != nil || result.Failed {
 			return result, err
 		}
-		content, exists, err := c.Read(ctx, c.Now(), path.Clean(args.Path))
+		content, exists, err := c.ReadThrough(ctx, c.Now(), path.Clean(args.Path))
 		switch {
+		case view.Binary(content):
 		case len(content) > briefing.WholeFile:
 			result.Output = "This file is too large to return whole, so you cannot change it. It starts:\n" + result.Output
 		case exists && len(content) > clip.ForModel/2:

@@ -29,6 +29,7 @@ var errRunOver = errors.New("the run is over")
 func (a *app) attend(ctx context.Context, run *journal.Run, roles []events.Role) (*flow.State, error) {
 	progress := newProgress()
 	defer progress.Close()
+	defer a.warnUnserved(ctx, run, progress)()
 	group, ctx := errgroup.WithContext(ctx)
 	if pool := journal.View(run, func(s *flow.State) events.Pool { return s.Pool }); pool == events.Pool(run.ID()) && len(roles) > 0 {
 		group.Go(func() error { return a.serveForeground(ctx, pool, roles, progress) })

@@ -37,7 +37,7 @@ func (a *app) root() *cobra.Command {
 	group("Steer", a.resumeCommand(), a.answerCommand(), a.cancelCommand())
 	group("Debug", append(a.debugCommands(), a.uiCommand())...)
 	group("Serve", a.serviceCommands()...)
-	group("Set up", append([]*cobra.Command{a.initCommand(), a.validateCommand()}, a.checkCommands()...)...)
+	group("Set up", append([]*cobra.Command{a.initCommand(), a.validateCommand(), a.doctorCommand()}, a.checkCommands()...)...)
 	return root
 }
 
