@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"time"
 
+	jsonv2 "github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/oklog/ulid/v2"
 )
 
@@ -64,11 +66,17 @@ func Decode(stored []byte) (Event, error) {
 	// With the payload made beforehand, one pass reads it all.
 	if t := peekType(stored); payloads[t] != nil {
 		e := Event{Data: t.Payload()}
-		if json.Unmarshal(stored, &e) == nil && e.Type == t && e.Data != nil && e.Version <= Version {
+		if unmarshal(stored, &e) == nil && e.Type == t && e.Data != nil && e.Version <= Version {
 			return e, nil
 		}
 	}
 	return decodeInParts(stored)
+}
+
+// unmarshal takes half the time of encoding/json, which is most of what a replay costs. The
+// options let through all that Encode does, since a provider's native turn is stored as it came.
+func unmarshal(text []byte, into any) error {
+	return jsonv2.Unmarshal(text, into, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 }
 
 // peekType finds the type where Encode puts it. For any other layout it may be wrong.
@@ -88,7 +96,7 @@ func decodeInParts(stored []byte) (Event, error) {
 		Event
 		Data json.RawMessage `json:"data"`
 	}
-	err := json.Unmarshal(stored, &envelope)
+	err := unmarshal(stored, &envelope)
 	e := envelope.Event
 	if e.Version > Version {
 		return Event{}, &NewerFormatError{e.Version}
@@ -99,7 +107,7 @@ func decodeInParts(stored []byte) (Event, error) {
 	if e.Data = e.Type.Payload(); e.Data == nil {
 		return Event{}, fmt.Errorf("event %d has the unknown type %q", e.Seq, e.Type)
 	}
-	if err := json.Unmarshal(envelope.Data, e.Data); err != nil {
+	if err := unmarshal(envelope.Data, e.Data); err != nil {
 		return Event{}, fmt.Errorf("decode event %d (%s): %w", e.Seq, e.Type, err)
 	}
 	return e, nil

@@ -18,6 +18,15 @@ func TestDecodeReadsBackEveryType(t *testing.T) {
 	}
 }
 
+func TestDecodeKeepsANativeTurnByteForByte(t *testing.T) {
+	const native = `[{"a":1.50,"a":"<\u00e9\ud800","b":"` + "\xff\u2028" + `"}]`
+	stored, err := New(NewID(), &ModelReplied{Reply: Reply{Native: []byte(native), Text: "\xff"}}).Encode()
+	require.NoError(t, err)
+	e, err := Decode(stored)
+	require.NoError(t, err)
+	require.Equal(t, &ModelReplied{Reply: Reply{Native: []byte(native), Text: "\uFFFD"}}, e.Data)
+}
+
 func TestDecodeTakesAnyLayout(t *testing.T) {
 	for _, stored := range []string{
 		`{"v":1,"type":"step.claimed","data":{"step":2}}`,
