@@ -42,7 +42,9 @@ func (a *app) attend(ctx context.Context, run *journal.Run, roles []events.Role)
 			if err := flow.Evolve(state, e); err != nil || e.Seq < known {
 				return err
 			}
-			if e.Seq > known {
+			if e.Seq == known {
+				progress.Show(state)
+			} else {
 				progress.Event(state, e)
 			}
 			if state.Finished != nil {

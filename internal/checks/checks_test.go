@@ -197,3 +197,12 @@ func TestTool(t *testing.T) { if exec.Command("sh", "tool.sh").Run() != nil { t.
 	assert.Equal(t, events.CheckFailed, run(t, site, check).Status)
 	assert.Equal(t, "m\n", run(t, site, events.Check{Run: "go list ."}).Output, "other go commands are as they were")
 }
+
+func TestProgram(t *testing.T) {
+	for command, want := range map[string]string{
+		"go test ./...": "go", "CI=true npm test": "npm", "! mvn -B | grep x": "mvn", "/opt/bin/kit\n": "/opt/bin/kit",
+		"./test.sh": "", ".venv/bin/python -m pytest": "", "scripts/test": "", `A="x y" make`: "", "$CC a.c": "",
+	} {
+		assert.Equal(t, want, checks.Program(command), command)
+	}
+}

@@ -82,7 +82,7 @@ func Model(ctx context.Context, client *model.Client) Finding {
 	if err := client.Ping(ctx); err != nil {
 		return Finding{"model", Failed, err.Error(), "Check the provider's server, base_url and key, or name another model under `models` in the operator's settings."}
 	}
-	return Finding{Part: "model", Status: OK, Detail: client.Ref}
+	return Finding{Part: "model", Status: OK, Detail: client.Ref + ": its provider answers"}
 }
 
 // Programs looks for programs where a run would: inside a repository's sandbox.

@@ -75,6 +75,16 @@ func TestToolsOnPathWork(t *testing.T) {
 	})
 }
 
+func TestVersionManagerOutsideHomeWorks(t *testing.T) {
+	eachTier(t, func(t *testing.T, s *site) {
+		s.file("manager/shims/kit", "#!/bin/sh\nexec "+s.file("manager/versions/1/kit", "#!/bin/sh\necho kit"))
+		t.Setenv("PATH", os.Getenv("PATH")+":"+s.root+"/manager/shims")
+		box := s.open()
+		assert.Equal(t, "kit", box.must("kit"))
+		assert.Equal(t, !s.confined(), box.can("cat "+s.file("manager/credentials", "")))
+	})
+}
+
 func TestGitWorks(t *testing.T) {
 	eachTier(t, func(t *testing.T, s *site) {
 		s.spec.Writable = []string{s.dir("home/state/git")}

@@ -58,6 +58,13 @@ func (p *Progress) Event(s *flow.State, e events.Event) {
 	if entry := Describe(s, e); !entry.Minor {
 		line = e.Time.Local().Format(time.TimeOnly) + " " + entry.In(s) + "\n"
 	}
+	p.show(s, line)
+}
+
+// Show draws the status of a run that was under way already, whose next event may be a long wait off.
+func (p *Progress) Show(s *flow.State) { p.show(s, "") }
+
+func (p *Progress) show(s *flow.State, line string) {
 	p.update(line, func() {
 		if p.width != nil {
 			p.status, p.held = status(s), p.held && s.Status() == flow.Waiting
