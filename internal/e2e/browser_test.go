@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -91,14 +92,18 @@ func TestBrowserDebugsARun(t *testing.T) {
 	require.Equal(t, "1 1", b.eval("$$('a.takeover').length + ' ' + $$('.bar.self-route').length"))
 	b.see("#debt", "Two posts with one title share a link")
 	b.see("#spending", "Advisor")
-	b.look("run")
+	b.resize(1360, 1030)
 	b.click("a.takeover", "")
 	b.see("#chosen", "takeover by")
+	b.click("#log a", "iteration 1: approve")
+	b.see("#rulings", "Retry approach")
+	b.look("run")
 
 	b.click(".node", "slug")
 	b.see("#rulings", "The title is run as shell code")
 	b.see(".role-iteration .bar", "round 1")
 	b.see("#evidence", "test: pass")
+	require.Equal(t, "true", b.eval("$('#slider').max < "+strconv.Itoa(result.Seq)), "the slider covers only that issue")
 	b.look("issue")
 
 	// Blame leads to the turn that wrote a line, and that turn to its edit and its request.

@@ -2,8 +2,9 @@ package web
 
 import (
 	"encoding/json"
-	"maps"
+	"fmt"
 	"slices"
+	"strings"
 
 	"quartet/events"
 	"quartet/internal/flow"
@@ -47,7 +48,7 @@ func (p *runPage) Conversation() *conversation {
 
 func (p *runPage) speaker(past []frame) *flow.Step {
 	for _, f := range slices.Backward(past) {
-		if step := p.Then.Step(f.Step); step != nil && p.About(f.Issue) && len(step.Transcript) > 0 {
+		if step := p.Then.Step(f.Step); step != nil && p.about(f) && len(step.Transcript) > 0 {
 			return step
 		}
 	}
@@ -56,19 +57,21 @@ func (p *runPage) speaker(past []frame) *flow.Step {
 
 type argument struct{ Name, Value string }
 
-// Arguments spells out a call's arguments. What is not a JSON object is shown as the model wrote it.
-func (*conversation) Arguments(call events.ToolCall) []argument {
-	var fields map[string]json.RawMessage
-	if json.Unmarshal([]byte(call.Arguments), &fields) != nil {
+// Arguments spells out a call's arguments, in the model's order. What is not a JSON object is shown as it was written.
+func (*conversation) Arguments(call events.ToolCall) (arguments []argument) {
+	fields := json.NewDecoder(strings.NewReader(call.Arguments))
+	if open, _ := fields.Token(); open != json.Delim('{') || !json.Valid([]byte(call.Arguments)) {
 		return []argument{{"malformed", call.Arguments}}
 	}
-	var arguments []argument
-	for _, name := range slices.Sorted(maps.Keys(fields)) {
+	for fields.More() {
+		var value json.RawMessage
+		name, _ := fields.Token() // The text is valid, so nothing here can fail.
+		_ = fields.Decode(&value)
 		var text string
-		if json.Unmarshal(fields[name], &text) != nil {
-			text, _ = indented(fields[name]) // It was valid a moment ago.
+		if json.Unmarshal(value, &text) != nil {
+			text, _ = indented(value)
 		}
-		arguments = append(arguments, argument{name, text})
+		arguments = append(arguments, argument{fmt.Sprint(name), text})
 	}
 	return arguments
 }

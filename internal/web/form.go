@@ -6,12 +6,12 @@ import (
 	"math"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 
 	"quartet/events"
 	"quartet/internal/config"
-	"quartet/internal/history"
 	"quartet/internal/issuefile"
 	"quartet/internal/strict"
 	"quartet/internal/workflow"
@@ -78,18 +78,17 @@ func dollars(text string) (float64, error) {
 	return amount, err
 }
 
-// form offers the newest run's repository, which is most likely the one meant.
+// form offers the repositories of the newest runs.
 func (s *Site) form(w http.ResponseWriter, r *http.Request) error {
-	newest, err := history.List(r.Context(), s.Store, history.Page{Limit: 1})
+	newest, err := s.listed.get(r.Context(), s.Store, "")
 	if err != nil {
 		return err
 	}
-	page := struct {
-		Repo      string
-		Workflows []string
-	}{Workflows: workflow.Names()}
-	if len(newest) > 0 {
-		page.Repo = newest[0].Repo
+	page := struct{ Repos, Workflows []string }{Workflows: workflow.Names()}
+	for _, run := range newest {
+		if run.Repo != "" && !slices.Contains(page.Repos, run.Repo) {
+			page.Repos = append(page.Repos, run.Repo)
+		}
 	}
 	return render(w, http.StatusOK, "new", page)
 }

@@ -25,7 +25,7 @@ type listPage struct {
 
 func (s *Site) list(w http.ResponseWriter, r *http.Request) (err error) {
 	page := listPage{Before: r.URL.Query().Get("before")}
-	if page.Runs, err = s.listed.get(r.Context(), s.Store, history.Page{Before: page.Before, Limit: shownRuns + 1}); err != nil {
+	if page.Runs, err = s.listed.get(r.Context(), s.Store, page.Before); err != nil {
 		return err
 	}
 	if len(page.Runs) > shownRuns {
@@ -45,7 +45,9 @@ type listed struct {
 	runs []flow.Overview
 }
 
-func (l *listed) get(ctx context.Context, log *store.Store, page history.Page) ([]flow.Overview, error) {
+// get returns a page of runs, and one more if there is another page.
+func (l *listed) get(ctx context.Context, log *store.Store, before string) ([]flow.Overview, error) {
+	page := history.Page{Before: before, Limit: shownRuns + 1}
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	mark, err := log.Mark(ctx)

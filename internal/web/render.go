@@ -71,17 +71,26 @@ func (s *Site) answering(handle handler) http.HandlerFunc {
 	}
 }
 
-// render writes a whole page or nothing. The templates keep markup out of what users
-// and models wrote, and view.Text the characters that would reorder it.
+// render writes a whole page or nothing.
 func render(w http.ResponseWriter, status int, name string, data any) error {
-	var page strings.Builder
-	if err := templates().ExecuteTemplate(&page, name, data); err != nil {
-		return err
+	page, err := draw(name, data)
+	if err == nil {
+		send(w, status, page)
 	}
+	return err
+}
+
+// draw fills a template, which keeps markup out of what users and models wrote. view.Text takes out what would reorder it.
+func draw(name string, data any) (string, error) {
+	var page strings.Builder
+	err := templates().ExecuteTemplate(&page, name, data)
+	return view.Text(page.String()), err
+}
+
+func send(w http.ResponseWriter, status int, page string) {
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
 	w.WriteHeader(status)
-	_, _ = io.WriteString(w, view.Text(page.String())) // Nobody is left to tell.
-	return nil
+	_, _ = io.WriteString(w, page) // Nobody is left to tell.
 }
 
 // shownText is the most of any one text that a page shows.
@@ -90,7 +99,7 @@ const shownText = 32 << 10
 var templates = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("").Funcs(template.FuncMap{
 		"cost": view.Cost, "usage": view.Usage, "tokens": view.Tokens, "count": view.Count, "short": view.Short,
-		"question": view.Question, "join": strings.Join, "base": path.Base,
+		"join": strings.Join, "base": path.Base,
 		"clip":     func(text string) string { return clip.Text(text, shownText) },
 		"clipLong": func(text string) string { return clip.Text(text, shownBytes) },
 		"took":     func(d events.Duration) string { return view.Elapsed(time.Duration(d)) },

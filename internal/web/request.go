@@ -20,7 +20,7 @@ type request struct {
 func (p *runPage) request(models agent.Models) (*request, error) {
 	for _, f := range slices.Backward(p.tape.frames[:p.Frame.Seq]) {
 		reply, ok := f.Data.(*events.ModelReplied)
-		if !ok || !p.About(f.Issue) {
+		if !ok || !p.about(f) {
 			continue
 		}
 		state, err := p.tape.at(f.Seq)

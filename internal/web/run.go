@@ -26,8 +26,10 @@ type runPage struct {
 	Result    flow.Result
 	// Issue is the one that the person picked, or nil for them all.
 	Issue *flow.Issue
-	Tab   string
-	Idle  idle
+	// First and Last are the ends of the slider: those of the run, or of the picked issue.
+	First, Last int
+	Tab         string
+	Idle        idle
 	// Changes, Blame and Request are set on their own tabs. Trouble says why one is not.
 	Changes *changes
 	Blame   *blame
@@ -48,7 +50,8 @@ func (s *Site) run(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	return s.shelf.with(r.Context(), s.Store, id, func(t *tape) error {
+	status, drawn := http.StatusNotModified, ""
+	err = s.shelf.with(r.Context(), s.Store, id, func(t *tape) error {
 		idle, err := s.idle(r.Context(), &t.now)
 		if err != nil {
 			return err
@@ -56,7 +59,6 @@ func (s *Site) run(w http.ResponseWriter, r *http.Request) error {
 		// The page asks again and again, and is mostly told that nothing has changed.
 		version := fmt.Sprintf(`"%d-%x"`, t.now.Seq, crc32.ChecksumIEEE([]byte(idle.Why)))
 		if r.Header.Get("If-None-Match") == version {
-			w.WriteHeader(http.StatusNotModified)
 			return nil
 		}
 		page, err := newRunPage(t, r.URL.Query())
@@ -69,8 +71,15 @@ func (s *Site) run(w http.ResponseWriter, r *http.Request) error {
 		} else {
 			w.Header().Set("ETag", version)
 		}
-		return render(w, http.StatusOK, "run", page)
+		status = http.StatusOK
+		drawn, err = draw("run", page)
+		return err
 	})
+	// The tape is back on its shelf, so a slow reader keeps nobody waiting.
+	if err == nil {
+		send(w, status, drawn)
+	}
+	return err
 }
 
 // runOf returns the run in a request's path. Nothing but an id may become part of a subject.
@@ -85,7 +94,8 @@ func runOf(r *http.Request) (string, error) {
 func newRunPage(t *tape, query url.Values) (*runPage, error) {
 	query.Del("token")
 	p := &runPage{Now: &t.now, Tab: cmp.Or(query.Get("tab"), "summary"), tape: t, query: query}
-	at, err := strconv.Atoi(cmp.Or(query.Get("at"), strconv.Itoa(t.now.Seq)))
+	p.First, p.Last = t.ends(query.Get("issue"))
+	at, err := strconv.Atoi(cmp.Or(query.Get("at"), strconv.Itoa(p.Last)))
 	if err != nil || at < 1 || at > t.now.Seq {
 		return nil, &problem{http.StatusNotFound, fmt.Errorf("there is no event %q; this run has events 1 to %d", query.Get("at"), t.now.Seq)}
 	}
@@ -96,6 +106,7 @@ func newRunPage(t *tape, query url.Values) (*runPage, error) {
 		return nil, err
 	}
 	p.Frame, p.Issue = t.frames[at-1], p.Then.Issue(query.Get("issue"))
+	p.First, p.Last = min(p.First, at), max(p.Last, at)
 	p.Result = history.Point{State: p.Then, Event: p.Frame.Event}.Result()
 	return p, nil
 }
@@ -126,9 +137,9 @@ func (p *runPage) Link(pairs ...any) string {
 	return (&url.URL{Path: "/runs/" + p.Now.Run, RawQuery: query.Encode()}).String()
 }
 
-// About reports whether an issue's doings belong on the page. Those of the whole run always do.
-func (p *runPage) About(issue string) bool {
-	return p.Issue == nil || issue == "" || issue == p.Issue.ID
+// about reports whether an event belongs on the page. The chosen one, and those of the whole run, always do.
+func (p *runPage) about(f frame) bool {
+	return p.Issue == nil || f.Issue == "" || f.Issue == p.Issue.ID || f.Seq == p.Frame.Seq
 }
 
 // nearby is how many events the list shows on each side of the chosen one.
@@ -138,7 +149,7 @@ const nearby = 40
 func (p *runPage) Log() []frame {
 	nearest := func(frames func(func(int, frame) bool)) (found []frame) {
 		for _, f := range frames {
-			if !f.Minor && p.About(f.Issue) {
+			if !f.Minor && p.about(f) {
 				if found = append(found, f); len(found) == nearby {
 					break
 				}
@@ -146,9 +157,9 @@ func (p *runPage) Log() []frame {
 		}
 		return found
 	}
-	before := nearest(slices.Backward(p.tape.frames[:p.Frame.Seq-1]))
+	before := nearest(slices.Backward(p.tape.frames[p.First-1 : p.Frame.Seq-1]))
 	slices.Reverse(before)
-	return slices.Concat(before, []frame{p.Frame}, nearest(slices.All(p.tape.frames[p.Frame.Seq:])))
+	return slices.Concat(before, []frame{p.Frame}, nearest(slices.All(p.tape.frames[p.Frame.Seq:p.Last])))
 }
 
 // Role returns the role of a step, or "" when there is no such step.

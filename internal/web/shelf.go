@@ -29,6 +29,7 @@ type tape struct {
 
 	mu      sync.Mutex
 	evicted bool
+	cleared uint64
 	reading
 }
 
@@ -56,12 +57,21 @@ type span struct {
 
 // with lends a run's tape, read to its end.
 func (s *shelf) with(ctx context.Context, log *store.Store, run string, use func(*tape) error) error {
+	mark, err := log.Mark(ctx)
+	if err != nil {
+		return err
+	}
 	t, oldest := s.take(run)
 	if oldest != nil {
 		oldest.evict()
 	}
 	t.mu.Lock()
 	defer t.release()
+	// After a gc, the run may be gone, or be back as an import.
+	if t.cleared != mark.Cleared() {
+		t.rewind()
+		t.cleared = mark.Cleared()
+	}
 	if err := log.Read(ctx, run, t.cursor, t.record); err != nil {
 		if ctx.Err() == nil {
 			t.rewind()
@@ -136,6 +146,19 @@ func (t *tape) record(e events.Event, cursor store.Cursor) error {
 		}
 	}
 	return nil
+}
+
+// ends returns the first and the last event of an issue, as far as it has any. Otherwise they are the run's.
+func (t *tape) ends(issue string) (first, last int) {
+	is := t.now.Issue(issue)
+	if is == nil {
+		return 1, t.now.Seq
+	}
+	first = max(slices.IndexFunc(t.frames, func(f frame) bool { return f.Issue == issue })+1, 1)
+	if is.Finished == nil {
+		return first, t.now.Seq
+	}
+	return first, is.FinishedSeq
 }
 
 // at returns the state just after an event.

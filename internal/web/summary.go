@@ -32,11 +32,23 @@ func (p *runPage) Evidence() []string {
 func (p *runPage) Checks() []events.CheckResult {
 	is := p.Focus()
 	for _, f := range slices.Backward(p.tape.frames[:p.Frame.Seq]) {
-		if ran, ok := f.Data.(*events.ChecksRan); ok && is != nil && f.Issue == is.ID && ran.Tree == p.Then.Step(ran.Step).Tree && p.Then.Step(ran.Step).Task != events.TaskBaseline {
+		ran, ok := f.Data.(*events.ChecksRan)
+		if !ok || is == nil || f.Issue != is.ID {
+			continue
+		}
+		if step := p.Then.Step(ran.Step); step.Task != events.TaskBaseline && step.Tree == ran.Tree {
 			return ran.Results
 		}
 	}
 	return nil
+}
+
+// Debt is that of the picked issue, or of them all.
+func (p *runPage) Debt() []events.Debt {
+	if p.Issue != nil {
+		return p.Issue.Debt()
+	}
+	return p.Result.Debt
 }
 
 // BaseFailures names the failures that the base has too, which a person may declare known.

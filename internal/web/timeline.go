@@ -49,6 +49,15 @@ type bar struct {
 	Takeovers []takeover
 }
 
+// Sign stands before the label, and alone where the bar is too narrow for one.
+func (b bar) Sign() string {
+	sign := map[string]string{"rejected": "✕", "stopped": "■"}[b.Mark]
+	if b.SelfRoute {
+		return "↻" + sign
+	}
+	return sign
+}
+
 // takeover is the event at which another worker took a step.
 type takeover struct {
 	Seq   int
@@ -61,12 +70,12 @@ func (l *lane) Height() int { return max(len(l.rows), 1) * rowHeight }
 
 // Timeline draws the stretch of steps that holds the chosen event.
 func (p *runPage) Timeline() *timeline {
-	steps := slices.DeleteFunc(slices.Clone(p.Now.Steps), func(step *flow.Step) bool { return !p.About(step.Issue) })
+	steps := slices.DeleteFunc(slices.Clone(p.Now.Steps), func(step *flow.Step) bool { return p.Issue != nil && step.Issue != p.Issue.ID })
 	begun, _ := slices.BinarySearchFunc(steps, p.Frame.Seq+1, func(step *flow.Step, seq int) int { return p.span(step).first - seq })
 	start := max(begun-1, 0) / stepsAtOnce * stepsAtOnce
 	end := min(start+stepsAtOnce, len(steps))
 
-	t := &timeline{From: 1, To: p.Now.Seq}
+	t := &timeline{From: p.First, To: p.Last}
 	if start > 0 {
 		t.From = p.span(steps[start]).first
 		t.Earlier = t.From - 1
@@ -163,14 +172,14 @@ func (p *runPage) iterations(t *timeline, steps []*flow.Step) *lane {
 	}
 	l := &lane{Name: "iteration"}
 	for _, it := range order {
-		label := fmt.Sprint(it.number)
+		label := fmt.Sprint("#", it.number)
 		if it.resume > 0 {
 			label += fmt.Sprintf(" · resume %d", it.resume)
 		}
 		if it.round > 0 {
 			label += fmt.Sprintf(" · round %d", it.round)
 		}
-		if len(p.Now.Issues) > 1 {
+		if len(p.Now.Issues) > 1 && p.Issue == nil {
 			label += " · " + it.issue
 		}
 		t.add(l, bar{Label: label, Title: "iteration " + label}, spans[it])

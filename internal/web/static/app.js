@@ -31,7 +31,7 @@ async function load(why) {
     const signal = AbortSignal.any([mine.controller.signal, AbortSignal.timeout(patience)]);
     const response = await ask(url, { signal, headers: url === shown && version ? { "If-None-Match": version } : {} });
     const html = await response.text();
-    if (response.status >= 500 && why === "poll") trouble = "Quartet cannot read its store. Trying again…";
+    if (response.status >= 500 && why === "poll") trouble = "Quartet cannot update this page. Trying again…";
     else if (response.status !== 304) show(url, response.headers.get("ETag"), html);
   } catch {
     trouble = "Quartet does not answer. Trying again…";
@@ -43,7 +43,7 @@ async function load(why) {
   if (url !== wanted.href) return load(why);
   if (url !== location.href) history.replaceState(null, "", url);
   // A view that is slow to draw is asked for less often.
-  const rest = trouble ? pollEvery : Math.min(Math.max(pollEvery, 4 * (performance.now() - began)), 5 * pollEvery);
+  const rest = Math.min(Math.max(pollEvery, 4 * (performance.now() - began)), 5 * pollEvery);
   if (trouble || $("main[data-live]")) timer = setTimeout(poll, rest);
 }
 
@@ -110,6 +110,7 @@ async function send(form, submitter) {
     refusal.textContent = "Quartet does not answer, so this may not have been done.";
   }
   delete form.dataset.sending;
+  if (refusal.textContent) form.querySelector(".actions").scrollIntoView({ block: "nearest" });
 }
 
 async function unlock(form) {
