@@ -23,7 +23,8 @@ func (l *loop) compact(ctx context.Context) (bool, error) {
 	}
 	task += l.earlierNotes()
 	opening, size := l.opening(), l.talk.Size()
-	for _, text := range []string{task + l.digest(min(size/8, clip.ForModel)), task} {
+	for _, recalled := range l.recollections(size) {
+		text := task + recalled
 		smaller := l.client.Converse(*opening, "")
 		smaller.User(l.clean(text))
 		// Short of an overflow, a small gain is not worth the lost cache and the lost detail.
@@ -35,6 +36,15 @@ func (l *loop) compact(ctx context.Context) (bool, error) {
 		return false, stop(events.ReasonContextOverflow, "the task alone is too large for %s; use a model with a larger context", l.client.Ref)
 	}
 	return false, nil
+}
+
+// recollections lists what may follow the task, the fullest first. A writer
+// cannot do without its latest lookups, or it would replace files that it no longer sees.
+func (l *loop) recollections(size int) []string {
+	if l.lookups != "" {
+		return []string{"\n\n" + l.lookups}
+	}
+	return []string{l.digest(min(size/8, clip.ForModel)), ""}
 }
 
 // earlierNotes repeats what a person said to the conversation's earlier steps. The task has only this step's note.

@@ -40,6 +40,8 @@ type attempt struct {
 	// corrections counts the unusable replies in a row.
 	corrections int
 	repeats     repeats
+	// lookups is the answer to a writer's latest lookups.
+	lookups string
 }
 
 // recall folds what earlier steps and earlier workers recorded.
@@ -95,7 +97,7 @@ func (l *loop) observePrompt(t *events.PromptSent, own bool) {
 	case events.PromptCorrection:
 		l.corrections++
 	case events.PromptLookups:
-		l.corrections = 0
+		l.corrections, l.lookups = 0, t.Text
 	case events.PromptRepeating:
 		l.repeats.warned = true
 	case events.PromptCompaction:
