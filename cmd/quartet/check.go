@@ -21,7 +21,7 @@ func (a *app) checkCommand() *cobra.Command {
 		Long: "Run setup and the checks as QA does, on a clean copy of your files: what is committed, and what\n" +
 			"git add --all would add. With --base, the copy is of that commit. Your checkout stays as it is.\n" +
 			"The exit status is 0 when nothing fails, 1 when a check fails or cannot run, and 2 when nothing could be checked.",
-		Example: "  quartet check\n  quartet check --workflow kicad --base main",
+		Example: "  quartet check\n  quartet check --workflow story --base main",
 		Args:    exactly(0),
 	}
 	repoFlags(cmd, &order)
