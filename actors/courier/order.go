@@ -142,6 +142,9 @@ func (c *Courier) resolve(ctx context.Context, order Order, d *Draft) error {
 		return err
 	}
 	d.Workflow, d.Notes = loaded.Workflow, append(d.Notes, config.Notes(c.Operator, loaded, project)...)
+	if order.Origin != Foreground {
+		d.Notes = append(d.Notes, config.Share(c.Operator, &d.Policy, order.Flags)...)
+	}
 	if order.Planning {
 		d.ID, d.Workflow, d.Notes = "plan "+d.ID, planning(), nil
 	} else if _, own := d.Workflow.Prompts[events.AdvisorPrompt]; !own {

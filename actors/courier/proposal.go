@@ -54,8 +54,8 @@ func (c *Courier) aim(ctx context.Context, order Order, d *Draft) error {
 		if th, err = c.threadOf(ctx, p); err != nil {
 			return err
 		}
-		if earlier := th.latest(func(l *leg) bool { return l.serves(p.Content, order.Origin) }); earlier != nil {
-			th.assign(d, earlier.number)
+		if number, ok := th.serving(p.Content, order.Origin); ok {
+			th.assign(d, number)
 			return nil
 		}
 		if busy := th.unfinished(); busy != nil {
@@ -78,12 +78,23 @@ func (c *Courier) aim(ctx context.Context, order Order, d *Draft) error {
 	return c.baseOnForge(ctx, repo, d)
 }
 
-// serves reports whether an order of this content needs no run besides this one.
+// serving returns the number of the run that an order of this content already has, if it needs no other.
 // A person whose delivery was refused gets that run again, which needs only a resume.
-func (l *leg) serves(content string, origin Origin) bool {
-	delivered := l.result.Outcome.Succeeded() && l.delivery.PullRequest != ""
-	refused := origin == Foreground && l.result.Reason == events.ReasonDeliveryFailed
-	return l.Content == content && (origin == Published || !l.over() || delivered || refused)
+func (th *thread) serving(content string, origin Origin) (number int, ok bool) {
+	earlier := th.latest(func(l *leg) bool {
+		delivered := l.result.Outcome.Succeeded() && l.delivery.PullRequest != ""
+		refused := origin == Foreground && l.result.Reason == events.ReasonDeliveryFailed
+		return l.Content == content && (origin == Published || !l.over() || delivered || refused)
+	})
+	if earlier != nil {
+		return earlier.number, true
+	}
+	for number, claim := range th.cleared {
+		if origin == Published && claim.Content == content {
+			return number, true
+		}
+	}
+	return 0, false
 }
 
 // mergeTarget is the branch that the run starts from if the forge has it, and else the default branch.

@@ -102,7 +102,7 @@ func (t *trip) propose(ctx context.Context, th *thread) error {
 	}
 	t.delivery.PullRequest, th.pull = pull.URL, pull.Number
 	// When the branch was begun elsewhere, its description tells of runs that this log lacks.
-	if pull.State != forge.Open || pull.Body == text || th.cleared || first.started.Base.Ref == th.branch {
+	if pull.State != forge.Open || pull.Body == text || len(th.cleared) > 0 || first.started.Base.Ref == th.branch {
 		return nil
 	}
 	return th.repo.UpdatePull(ctx, pull.Number, text)

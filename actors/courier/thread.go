@@ -10,6 +10,7 @@ import (
 	"quartet/internal/flow"
 	"quartet/internal/forge"
 	"quartet/internal/journal"
+	"quartet/store"
 )
 
 // thread is the runs of one pull request, oldest first. Each has a numbered key, which can be claimed only once.
@@ -21,10 +22,14 @@ type thread struct {
 	pull int
 
 	legs []*leg
-	// cleared means that gc has taken runs of the thread, so what they answered is no longer known.
-	cleared bool
+	// cleared has the keys of the runs that gc has taken, by number. What those runs answered is no longer known.
+	cleared map[int]store.KeyRecord
 	// next is the number of the first key that has no run.
 	next int
+}
+
+func newThread(repo *forge.Repo, branch string) *thread {
+	return &thread{repo: repo, branch: branch, cleared: map[int]store.KeyRecord{}}
 }
 
 // leg is one run of a thread.
@@ -63,7 +68,7 @@ func (c *Courier) threadOf(ctx context.Context, p *events.Proposal) (*thread, er
 	if err != nil {
 		return nil, err
 	}
-	th := &thread{repo: repo, branch: p.Branch}
+	th := newThread(repo, p.Branch)
 	return th, c.refresh(ctx, th)
 }
 
@@ -78,21 +83,26 @@ func (c *Courier) refresh(ctx context.Context, th *thread) error {
 		}
 		l.read()
 	}
-	for number := th.next; ; number++ {
-		claim, err := c.Store.LastKey(ctx, th.key(number))
+	for ; ; th.next++ {
+		claim, err := c.Store.LastKey(ctx, th.key(th.next))
 		if err != nil || claim.Run == "" {
 			return err
 		}
 		run, err := journal.Load(ctx, c.Store, claim.Run)
-		if errors.Is(err, journal.ErrNoRun) {
-			// Its courier died before the first event, and whoever comes next starts it.
-			continue
-		} else if err != nil {
+		switch {
+		case err == nil:
+			l := &leg{number: th.next, log: run}
+			l.read()
+			th.legs = append(th.legs, l)
+		case !errors.Is(err, journal.ErrNoRun):
 			return err
+		default:
+			// Unless it was cleared, its courier died before the first event, and whoever comes next starts it.
+			if cleared, err := c.Store.WasCleared(ctx, claim.Run); !cleared {
+				return err
+			}
+			th.cleared[th.next] = claim
 		}
-		l := &leg{number: number, log: run}
-		l.read()
-		th.legs, th.cleared, th.next = append(th.legs, l), th.cleared || number > th.next, number+1
 	}
 }
 
@@ -126,7 +136,9 @@ func (th *thread) extend(d *Draft) {
 	th.assign(d, th.next)
 }
 
-func (th *thread) assign(d *Draft, number int) { d.key, d.content, d.once = th.key(number), "", true }
+func (th *thread) assign(d *Draft, number int) {
+	d.key, d.content, d.once = th.key(number), d.Proposal.Content, true
+}
 
 func (th *thread) last() *leg { return th.legs[len(th.legs)-1] }
 

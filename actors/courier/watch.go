@@ -8,6 +8,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/oklog/ulid/v2"
+
 	"quartet/internal/forge"
 	"quartet/internal/source"
 )
@@ -88,7 +90,7 @@ func (w *watcher) poll(ctx context.Context) error {
 		faults = append(faults, w.warn(ctx, err))
 		for _, labelling := range labelled {
 			if labelling.Allowed {
-				faults = append(faults, w.warn(ctx, w.take(ctx, repo, labelling)))
+				faults = append(faults, w.warn(ctx, w.takeUp(ctx, repo, labelling)))
 			}
 		}
 	}
@@ -108,25 +110,27 @@ func (w *watcher) warn(ctx context.Context, err error) error {
 }
 
 func (w *watcher) thread(ctx context.Context, repo *forge.Repo, branch string) (*thread, error) {
-	th := &thread{repo: repo, branch: branch}
+	th := newThread(repo, branch)
 	key := th.key(0)
 	for _, known := range []memory{w.before, w.now} {
 		if kept := known.threads[key]; kept != nil {
 			th = kept
 		}
 	}
+	if err := w.refresh(ctx, th); err != nil {
+		return nil, err
+	}
 	w.now.threads[key] = th
-	return th, w.refresh(ctx, th)
+	return th, nil
 }
 
-// take starts one run each time that the label is put on, until the issue has its pull request.
-func (w *watcher) take(ctx context.Context, repo forge.Selected, labelling forge.Labelling) error {
+// takeUp starts one run each time that the label is put on, until the issue has its pull request.
+func (w *watcher) takeUp(ctx context.Context, repo forge.Selected, labelling forge.Labelling) error {
 	th, err := w.thread(ctx, repo.Repo, issueBranch(labelling.Issue))
 	if err != nil || th.pullRequest() != "" {
 		return err
 	}
-	answered := th.latest(func(l *leg) bool { return l.Labelling == labelling.ID && !l.overtaken() }) != nil
-	if answered || th.unfinished() != nil {
+	if th.answers(labelling) || th.unfinished() != nil {
 		return w.keepStatus(ctx, th)
 	}
 	// It may have one from a courier with another log.
@@ -148,10 +152,20 @@ func (w *watcher) take(ctx context.Context, repo forge.Selected, labelling forge
 	return w.begin(ctx, th, d)
 }
 
+// answers reports whether a labelling has had its run. Of a cleared run, only its id still tells when it began.
+func (th *thread) answers(labelling forge.Labelling) bool {
+	for _, claim := range th.cleared {
+		if id, err := ulid.Parse(claim.Run); err == nil && id.Timestamp().After(labelling.Time) {
+			return true
+		}
+	}
+	return th.latest(func(l *leg) bool { return l.Labelling == labelling.ID && !l.overtaken() }) != nil
+}
+
 // follow starts the follow-up that an open pull request needs, once its other runs are over.
 func (w *watcher) follow(ctx context.Context, repo forge.Selected, pull forge.Pull) error {
 	th, err := w.thread(ctx, repo.Repo, pull.Branch)
-	if err != nil || th.cleared || th.ordered() == nil {
+	if err != nil || len(th.cleared) > 0 || th.ordered() == nil {
 		return err
 	}
 	if th.pull = pull.Number; th.unfinished() != nil {

@@ -37,7 +37,7 @@ func TestOnlyTheDefaultFileMayBeAbsent(t *testing.T) {
 	env := environment{"HOME": dir}
 	op, err := LoadOperator("", env.get)
 	require.NoError(t, err)
-	assert.Equal(t, &Operator{Label: "quartet", PollInterval: events.Duration(30 * time.Second), Lease: defaultLease, Home: dir + "/.local/state/quartet"}, op)
+	assert.Equal(t, &Operator{Label: "quartet", PollInterval: defaultPoll, Lease: defaultLease, Home: dir + "/.local/state/quartet"}, op)
 
 	_, err = LoadOperator(dir+"/absent.yaml", env.get)
 	require.EqualError(t, err, dir+"/absent.yaml: there is no such file")

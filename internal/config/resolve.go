@@ -68,7 +68,14 @@ func budgets(op *Operator, wf workflow.Loaded, project Settings) (policy events.
 	return policy, notes
 }
 
-func hold[T int64 | float64](key string, value *T, ceiling T) (notes []string) {
+// Share holds a run of the shared pool to the operator's max_concurrent_issues, which only a flag may pass.
+// Queues are first come, first served, so this is what keeps one backlog from starving the other runs.
+func Share(op *Operator, policy *events.Policy, flags events.Overrides) (notes []string) {
+	ceiling := defaults().With(op.Budgets()).With(flags)
+	return hold("max_concurrent_issues", &policy.MaxConcurrentIssues, ceiling.MaxConcurrentIssues)
+}
+
+func hold[T int | int64 | float64](key string, value *T, ceiling T) (notes []string) {
 	if *value > ceiling {
 		notes = append(notes, fmt.Sprintf("%s is held to the operator's cap of %v, not %v; raise it in the operator's settings, or with %s",
 			key, ceiling, *value, flagName(key)))

@@ -134,3 +134,11 @@ func TestFlagsAreChecked(t *testing.T) {
 --known-failure needs the name of a test or a check`)
 	require.NoError(t, CheckOverrides(events.Overrides{Model: "a/b/c", MaxAdvisorInvocations: new(0)}))
 }
+
+func TestOnlyAFlagWidensARunsShareOfThePool(t *testing.T) {
+	policy := events.Policy{MaxConcurrentIssues: 9}
+	assert.Empty(t, Share(&Operator{}, &policy, events.Overrides{MaxConcurrentIssues: new(9)}))
+	assert.Equal(t, 9, policy.MaxConcurrentIssues)
+	assert.Len(t, Share(&Operator{}, &policy, events.Overrides{}), 1)
+	assert.Equal(t, 4, policy.MaxConcurrentIssues)
+}

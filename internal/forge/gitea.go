@@ -11,6 +11,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"time"
 
 	"code.gitea.io/sdk/gitea"
 )
@@ -161,6 +162,7 @@ func (g *giteaAPI) lastLabelling(ctx context.Context, number int, label string) 
 		Type, Body string
 		User       *gitea.User
 		Label      struct{ Name string }
+		Created    time.Time `json:"created_at"`
 	}
 	timeline, err := allPages(func(page gitea.ListOptions) ([]event, error) {
 		return getPage[[]event](ctx, g.host, g.address("issues/%d/timeline?", number), page)
@@ -168,7 +170,7 @@ func (g *giteaAPI) lastLabelling(ctx context.Context, number int, label string) 
 	for _, e := range timeline {
 		// The body is "1" when the label is put on, and empty when it is taken off.
 		if e.Type == "label" && e.Body == "1" && strings.EqualFold(e.Label.Name, label) && e.ID > last.ID {
-			last = Labelling{ID: e.ID, By: giteaLogin(e.User)}
+			last = Labelling{ID: e.ID, By: giteaLogin(e.User), Time: e.Created}
 		}
 	}
 	return last, err

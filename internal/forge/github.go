@@ -124,7 +124,7 @@ func (g *gitHubAPI) labelled(ctx context.Context, label string) (numbers []int, 
 func (g *gitHubAPI) lastLabelling(ctx context.Context, number int, label string) (last Labelling, err error) {
 	err = each(g.Issues.ListIssueEventsIter(ctx, g.owner, g.name, number, fullPages()), func(e *github.IssueEvent) {
 		if e.GetEvent() == "labeled" && strings.EqualFold(e.GetLabel().GetName(), label) && e.GetID() > last.ID {
-			last = Labelling{ID: e.GetID(), By: e.GetActor().GetLogin()}
+			last = Labelling{ID: e.GetID(), By: e.GetActor().GetLogin(), Time: e.GetCreatedAt().Time}
 		}
 	})
 	return last, err

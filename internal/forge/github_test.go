@@ -161,3 +161,21 @@ func TestTheScriptedServerTakesALargePush(t *testing.T) {
 	_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
 	assert.Equal(t, s.people.Push("large", files{"noise": string(noise)}), s.people.Head("large"))
 }
+
+func TestAStarSelectsTheAccountsRepositories(t *testing.T) {
+	for _, app := range []bool{false, true} {
+		g := forgetest.StartGitHub(t)
+		if app {
+			g.UseAppToken()
+		}
+		s := newScene(t, g.Site, "app")
+		g.CreateRepo(t, "other", nil)
+		selections := s.forges.Select([]string{"/srv/git/*", "https://example.com/team/*", "git@127.0.0.1:owner/a*"})
+		require.Len(t, selections, 1)
+		found, err := selections[0].Repos(t.Context(), func(location string) bool { return strings.HasPrefix(location, "git@127.0.0.1:owner/ap") })
+		require.NoError(t, err)
+		require.Len(t, found, 1)
+		assert.Equal(t, "git@127.0.0.1:owner/app", found[0].Location)
+		assert.Equal(t, s.people.URL, found[0].URL())
+	}
+}

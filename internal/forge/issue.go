@@ -123,8 +123,9 @@ func (r *Repo) FromWriters(ctx context.Context, comments []Comment) ([]Comment, 
 type Labelling struct {
 	Issue int
 	// ID is new each time the label is put on again.
-	ID int64
-	By string
+	ID   int64
+	By   string
+	Time time.Time
 	// Allowed says that By has write access. An issue template can label for anybody.
 	Allowed bool
 }

@@ -20,7 +20,7 @@ type adapter interface {
 
 	issue(ctx context.Context, number int) (issue Issue, isPull bool, err error)
 	labelled(ctx context.Context, label string) ([]int, error)
-	// lastLabelling fills in By and ID, when the forge has a record.
+	// lastLabelling fills in By, ID and Time, when the forge has a record.
 	lastLabelling(ctx context.Context, number int, label string) (Labelling, error)
 
 	comments(ctx context.Context, number int) ([]Comment, error)

@@ -141,7 +141,8 @@ func findsLabels(t *testing.T, s scene) {
 	s.people.Close(closed)
 	first := labelled()
 	require.Len(t, first, 1)
-	assert.Equal(t, forge.Labelling{Issue: wanted, ID: first[0].ID, By: writer, Allowed: true}, first[0])
+	assert.Equal(t, forge.Labelling{Issue: wanted, ID: first[0].ID, By: writer, Time: first[0].Time, Allowed: true}, first[0])
+	assert.False(t, first[0].Time.IsZero())
 	assert.Equal(t, first, labelled())
 
 	s.people.AddUser(writer, false)
@@ -153,7 +154,7 @@ func findsLabels(t *testing.T, s scene) {
 	}
 	s.people.Label(owner, wanted, "quartet")
 	again := labelled()[0]
-	assert.Equal(t, forge.Labelling{Issue: wanted, ID: again.ID, By: owner, Allowed: true}, again)
+	assert.Equal(t, forge.Labelling{Issue: wanted, ID: again.ID, By: owner, Time: again.Time, Allowed: true}, again)
 	assert.NotEqual(t, first[0].ID, again.ID)
 	issue, err := s.repo.Issue(t.Context(), wanted)
 	require.NoError(t, err)

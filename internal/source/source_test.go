@@ -80,7 +80,9 @@ func TestResolveAndRead(t *testing.T) {
 
 func TestTheUsersSettingsAlterNoByteAndRunNothing(t *testing.T) {
 	content := files{"crlf": "a\r\nb\n", "ident": "$Id$\n", "hidden": "x", "big": "version https://git-lfs.github.com/spec/v1\n"}
-	dir, canary := gittest.Repo(t, content), filepath.Join(t.TempDir(), "ran")
+	dir, target, canary := gittest.Repo(t, content), gittest.Dir(t), filepath.Join(t.TempDir(), "ran")
+	sh(t, target, "git init -q --bare")
+	sh(t, dir, "git remote add origin file://"+target)
 	gittest.Write(t, dir, files{
 		".gitattributes": "crlf text eol=crlf\nident ident\nhidden export-ignore\nbig filter=lfs\nwide working-tree-encoding=UTF-16\n",
 		".git/trap":      "#!/bin/sh\necho $0 >> " + canary + "\nexit 1\n",
@@ -100,9 +102,7 @@ func TestTheUsersSettingsAlterNoByteAndRunNothing(t *testing.T) {
 	c := j.work(`printf 'c\r\n' >> crlf; echo narrow > wide`)
 	commit := must(j.deliver("quartet/x", c))
 	must(j.keep(j.base.Tree, c))
-	target := gittest.Dir(t)
-	sh(t, target, "git init -q --bare")
-	require.NoError(t, j.repo.Push(t.Context(), "file://"+target, "quartet/x", commit))
+	require.NoError(t, j.repo.Push(t.Context(), "quartet/x", source.Chain{j.base.Commit, commit}))
 
 	assert.NoFileExists(t, canary)
 	assert.Equal(t, before, sh(t, dir, state))

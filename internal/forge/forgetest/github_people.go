@@ -129,6 +129,7 @@ func (r *hubRepo) Label(user string, issue int, label string) {
 	defer r.hub.lock()()
 	i := r.issues[issue-1]
 	event := &github.IssueEvent{ID: new(r.hub.nextID()), Event: new("labeled"), Actor: account(user), Label: &github.Label{Name: label}}
+	event.CreatedAt = now()
 	i.events = append(i.events, event)
 }
 

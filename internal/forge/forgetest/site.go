@@ -40,6 +40,7 @@ type Site struct {
 	mu       sync.Mutex
 	down     bool
 	lose     string
+	onLoss   func()
 	requests []string
 }
 
@@ -48,10 +49,11 @@ func listen(t testing.TB, kind forge.Kind, apiPath string, handler http.Handler)
 	s := &Site{}
 	public := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		down, lose := s.admit(r.Method + " " + r.URL.Path)
-		if lose {
+		if lose != nil {
 			handler.ServeHTTP(httptest.NewRecorder(), r)
+			lose()
 		}
-		if down || lose {
+		if down || lose != nil {
 			panic(http.ErrAbortHandler)
 		}
 		handler.ServeHTTP(w, r)
@@ -64,13 +66,12 @@ func listen(t testing.TB, kind forge.Kind, apiPath string, handler http.Handler)
 	return s
 }
 
-func (s *Site) admit(request string) (down, lose bool) {
+func (s *Site) admit(request string) (down bool, lose func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.requests = append(s.requests, request)
-	lose = !s.down && s.lose != "" && strings.HasPrefix(request, "POST ") && strings.HasSuffix(request, s.lose)
-	if lose {
-		s.lose = ""
+	if !s.down && strings.HasPrefix(request, "POST ") && strings.HasSuffix(request, s.lose) {
+		lose, s.onLoss = s.onLoss, nil
 	}
 	return s.down, lose
 }
@@ -84,10 +85,13 @@ func (s *Site) SetDown(down bool) {
 }
 
 // LoseAnswer lets the next POST whose path ends like this take effect, and cuts off its answer.
-func (s *Site) LoseAnswer(pathEnd string) {
+func (s *Site) LoseAnswer(pathEnd string) { s.Interrupt(pathEnd, func() {}) }
+
+// Interrupt is LoseAnswer, and calls then while the client still waits.
+func (s *Site) Interrupt(pathEnd string, then func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.lose = pathEnd
+	s.lose, s.onLoss = pathEnd, then
 }
 
 // Requests lists all that Quartet has sent, each as "METHOD /path".
