@@ -101,7 +101,7 @@ func (a *app) poolLock(pool events.Pool) (*flock.Flock, error) {
 // conclude prints how an attended run ended, and gives the command its exit status.
 func (a *app) conclude(state *flow.State, err error) error {
 	if errors.Is(err, context.Canceled) && state.Started != nil {
-		fmt.Fprintf(os.Stderr, "\nInterrupted. Nothing is lost: carry on with `quartet resume %s`.\n", state.Run)
+		fmt.Fprintf(os.Stderr, "\nInterrupted. Nothing is lost. Carry on with:\n  quartet resume %s\n", state.Run)
 		_ = a.print(state.Result(), func() string { return "" }) // The interruption is the news.
 		return &exitError{status: exitInterrupted}
 	}

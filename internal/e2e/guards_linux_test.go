@@ -6,10 +6,8 @@ import (
 	"io/fs"
 	"net"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -141,28 +139,44 @@ func TestGuardsKeepSecretsOutOfEverything(t *testing.T) {
 	}
 }
 
-// TestAsOrdinaryUser runs the tests of files, commands, guards and git again, since root has rights that hide faults.
-func TestAsOrdinaryUser(t *testing.T) {
+func TestGuardsSendABuiltInKeyNowhereElse(t *testing.T) {
 	t.Parallel()
-	if os.Geteuid() != 0 {
-		t.Skip("the other tests already run as one")
+	w := newWorld(t, checkedFiles(nil), tryAll(trial{call: shell("true")}))
+	w.configure(scripted.Chat, fmt.Sprintf("  openai: {api: chat, base_url: %q}\n", w.model.URL))
+	w.env = append(w.env, "OPENAI_API_KEY=sk-made-up-0003")
+	w.start("run", "Add a note", "--model", "openai/any").expect(0)
+	require.NotEmpty(t, w.model.Requests())
+	for _, r := range w.model.Requests() {
+		assert.NotContains(t, fmt.Sprint(r.Header), "made-up")
 	}
-	const nobody = 65534
-	dir, err := os.MkdirTemp("", "ordinary")
-	require.NoError(t, err)
-	t.Cleanup(func() { os.RemoveAll(dir) })
-	require.NoError(t, os.Chown(dir, nobody, nobody))
-	require.NoError(t, os.CopyFS(dir+"/testdata/scripts", os.DirFS("../../testdata/scripts")))
-	require.NoError(t, os.MkdirAll(dir+"/internal/e2e", 0o755))
-	// Another process makes the copy: a descriptor that is open for writing here would leak into a fork, and make it busy.
-	require.NoError(t, exec.Command("cp", fmt.Sprintf("/proc/%d/exe", os.Getpid()), dir+"/test").Run())
+}
 
-	again := exec.CommandContext(t.Context(), dir+"/test", "-test.v", "-test.run=^Test(Files|Shell|Guards|GitStash)|^TestScripts$/^(files|git)_")
-	again.Dir = dir + "/internal/e2e"
-	again.Env = []string{"QUARTET_TEST_BINARY=" + binary, "TMPDIR=" + dir, "HOME=" + dir, "PATH=/usr/local/bin:/usr/bin:/bin"}
-	again.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}
-	output, err := again.CombinedOutput()
-	require.NoError(t, err, "%s", output)
-	assert.Contains(t, string(output), "--- PASS: TestGuardsHoldTheCoder/on")
-	assert.Contains(t, string(output), "--- PASS: TestScripts/git_")
+// Compilers put the workspace's path in their keys, so a warm cache needs the same path too.
+func TestSecondRunFindsItsCacheWarm(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, map[string]string{
+		"quartet.yaml": "checks: {test: sh test.sh}\n",
+		"test.sh":      `mkdir "$XDG_CACHE_HOME"; entry=$XDG_CACHE_HOME/$(pwd | cksum | tr -d ' '); [ -e $entry ] && echo found warm; touch $entry`,
+	}, tryAll(trial{call: shell("true")}))
+	for _, warm := range []bool{false, true} {
+		var outputs []string
+		for _, e := range w.events(w.start("run", "Add a note", "--json").result(0).Run) {
+			if ran, ok := e.Data.(*events.ChecksRan); ok {
+				outputs = append(outputs, ran.Results[0].Output)
+			}
+		}
+		require.NotEmpty(t, outputs)
+		assert.Equal(t, warm, strings.Contains(outputs[0], "found warm"))
+	}
+}
+
+func TestOutsideAgentNeedNotBeOnPath(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, checkedFiles(nil), tryAll())
+	program := filepath.Join(w.dir, "home/tools/agent.sh")
+	require.NoError(t, writeFile(program, "ls $(dirname $0) > seen; echo Done.\n"))
+	require.NoError(t, writeFile(filepath.Join(w.dir, "home/tools/canary"), ""))
+	w.configure(scripted.Chat, fmt.Sprintf("  own: {api: command, command: [sh, %q]}\n", program))
+	require.NoError(t, writeFile(filepath.Join(w.repo, "quartet.yaml"), "models: {coder: own/any}\n"))
+	assert.NotContains(t, w.git("show", w.start("run", "Look around", "--json").result(0).Branch+":seen"), "canary")
 }

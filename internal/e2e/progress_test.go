@@ -13,7 +13,7 @@ func TestTerminalShowsLiveProgress(t *testing.T) {
 	gate := t.TempDir()
 	w := newWorld(t, checkedFiles(nil), tryAll(trial{call: shell("true \x1b[2J; until [ -e " + gate + "/open ]; do sleep 0.1; done")}))
 	w.configure(scripted.Chat, "sandbox: {grants: [{read: ["+gate+"]}]}\n")
-	const status = `\d+s · code: iteration 1 · 1 turn of 40 · \S+ tokens · shell true .\[2J`
+	const status = `\d+s · code: iteration 1 · turn 1/40 · \S+ tokens · shell true .\[2J`
 
 	first := w.startAtTerminal("run", "Wait at the gate")
 	shown := first.readUntil("; until")

@@ -132,13 +132,16 @@ func doing(step *flow.Step) string {
 	case step.Turns == 0:
 		return "running"
 	}
-	now := "waiting for the model"
+	turn, now := min(step.Usage.Calls+1, step.Turns), "waiting for the model"
 	if step.Returned < len(step.Calls) {
-		now = Call(step.Calls[step.Returned])
+		turn, now = step.Usage.Calls, Call(step.Calls[step.Returned])
 	}
-	spent := Tokens(step.Usage.Tokens()) + " tokens"
+	facts := []string{fmt.Sprintf("iteration %d", step.Iteration), fmt.Sprintf("turn %d/%d", turn, step.Turns)}
+	if tokens := step.Usage.Tokens(); tokens > 0 {
+		facts = append(facts, Tokens(tokens)+" tokens")
+	}
 	if step.Usage.CostUSD != nil {
-		spent += " · " + Cost(step.Usage)
+		facts = append(facts, Cost(step.Usage))
 	}
-	return fmt.Sprintf("iteration %d · %s of %d · %s · %s", step.Iteration, Count(step.Usage.Calls, "turn"), step.Turns, spent, now)
+	return strings.Join(append(facts, now), " · ")
 }
