@@ -54,7 +54,7 @@ func BenchmarkPage(b *testing.B) {
 	b.Logf("the long run has %d events, %d issues and %d changed files", long.Seq, len(long.Issues), len(long.Files))
 
 	tab := newBrowser(b)
-	// round opens a page, and times each of the steps that follow from there.
+	// round opens a page, and times each step from there. server-cpu is for the whole round, with the process's start.
 	round := func(b *testing.B, path string, steps ...func() string) {
 		took := map[string][]time.Duration{}
 		for b.Loop() {
@@ -67,6 +67,8 @@ func BenchmarkPage(b *testing.B) {
 			}
 			tab.look(b.Name())
 			require.NoError(b, s.cmd.Process.Kill())
+			_ = s.cmd.Wait() // It was killed.
+			took["server-cpu"] = append(took["server-cpu"], s.cmd.ProcessState.UserTime()+s.cmd.ProcessState.SystemTime())
 		}
 		for name, times := range took {
 			b.ReportMetric(milliseconds(median(times)), name+"-ms")

@@ -100,7 +100,7 @@ func TestWebTakesTheOperatorsToken(t *testing.T) {
 
 func TestWebShowsEveryEventAsText(t *testing.T) {
 	t.Parallel()
-	const name = "<b>é \".txt"
+	const name = "<u>é \".txt"
 	finding := events.Finding{Severity: events.Blocking, Title: "first " + hostile, Detail: hostile, File: hostile}
 	coder := scripted.Sequence(
 		scripted.Reply{Text: hostile + "\u202e", Calls: []scripted.Call{write(name, "old\n"+hostile+"\n"), write("answer.txt", "42\n"), finish(hostile)}},
@@ -127,7 +127,7 @@ func TestWebShowsEveryEventAsText(t *testing.T) {
 		}
 		for _, tab := range tabs {
 			page := s.get(fmt.Sprintf("%s?at=%d&tab=%s", run, e.Seq, tab)).body
-			for _, bad := range []string{"<img src=x", "<script>window", "<b>", "\u202e", "cannot be shown"} {
+			for _, bad := range []string{"<img src=x", "<script>window", "<u>", "\u202e", "cannot be shown"} {
 				require.NotContains(t, page, bad, "event %d, %s", e.Seq, tab)
 			}
 		}
@@ -162,6 +162,14 @@ func TestWebShowsEveryEventAsText(t *testing.T) {
 	// With no workers, a fork waits for the command that the page names.
 	fork := s.post(run+"/fork", url.Values{"at": {strconv.Itoa(result.Seq - 1)}})
 	assert.Contains(t, s.get("/runs/"+fork).text(), "Carry it on with quartet resume "+fork)
+
+	// The page forgets a run that was cleared, and shows it again once it is imported.
+	w.start("export", result.Run, "../run.zip").expect(0)
+	w.start("gc", "--older-than", "0").expect(0)
+	assert.Equal(t, http.StatusNotFound, s.ask(run, nil).status)
+	assert.NotContains(t, s.get("/").body, result.Run)
+	w.start("import", "../run.zip").expect(0)
+	assert.Contains(t, s.get(run+"?tab=diff").text(), "+two")
 }
 
 // dawdle writes a draft and then only reads it, until a note tells it to answer. Its second request is held up.
