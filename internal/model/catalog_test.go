@@ -122,9 +122,11 @@ func TestPing(t *testing.T) {
 		require.NoError(t, ping(good.URL))
 		assert.Empty(t, good.Requests())
 		require.ErrorContains(t, ping(good.URL+"/wrong"), "base_url")
+		require.ErrorIs(t, ping(good.URL+"/wrong"), model.ErrNoList)
 
 		err := ping(serve(t, scripted.Sequence(), scripted.RequireKey("another")).URL)
 		require.ErrorContains(t, err, "check the key in TEST_KEY")
+		require.NotErrorIs(t, err, model.ErrNoList)
 		assert.NotContains(t, err.Error(), testKey)
 	})
 }

@@ -2,8 +2,10 @@ package model
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -74,6 +76,9 @@ func (c *Client) canSend() error {
 
 const pingTimeout = 15 * time.Second
 
+// ErrNoList means that a server answers, but has no list of models to ping. It may still chat.
+var ErrNoList = errors.New("the server lists no models")
+
 // Ping checks that the provider can be reached and takes the key. It spends no tokens.
 func (c *Client) Ping(ctx context.Context) error {
 	if err := c.canSend(); err != nil {
@@ -81,8 +86,12 @@ func (c *Client) Ping(ctx context.Context) error {
 	}
 	x := newExchange(ctx, c, nil, pingTimeout)
 	defer x.close()
-	if err := x.explain(c.ping(x)); err != nil {
-		return fmt.Errorf("%s: %w", c.Ref, err)
+	err := x.explain(c.ping(x))
+	if f, ok := errors.AsType[*fault](err); ok && slices.Contains([]int{http.StatusNotFound, http.StatusMethodNotAllowed, http.StatusNotImplemented}, f.status) {
+		err = fmt.Errorf("%w: %w", ErrNoList, err)
+	}
+	if err != nil {
+		return fmt.Errorf("%s at %s: %w", c.Ref, c.Provider.BaseURL, err)
 	}
 	return nil
 }

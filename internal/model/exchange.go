@@ -2,6 +2,7 @@ package model
 
 import (
 	"context"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"io"
@@ -142,14 +143,28 @@ func (x *exchange) explain(err error) error {
 		f, ok = errors.AsType[*fault](context.Cause(x.ctx))
 	}
 	if !ok {
-		if wrapped, ok := errors.AsType[*url.Error](err); ok {
-			err = wrapped.Err
-		}
-		f = &fault{kind: transient, text: fmt.Sprintf("no reply from %s: %v", x.client.Provider.BaseURL, err)}
+		f = &fault{kind: transient, text: fmt.Sprintf("no reply: %s (check that the server is up, and the provider's base_url)", withoutAddress(err))}
 	}
 	if key := x.client.key; len(key) >= minKeyLength {
 		f.text = strings.ReplaceAll(f.text, key, "[key]")
 	}
 	f.text = clip.Line(f.text, maxErrorText) + x.client.wayOut(f)
 	return f
+}
+
+// withoutAddress gives the cause of a network error alone. A provider's address is the worker's own, and is never recorded.
+func withoutAddress(err error) string {
+	if lookup, ok := errors.AsType[*net.DNSError](err); ok {
+		return lookup.Err
+	}
+	if _, ok := errors.AsType[x509.HostnameError](err); ok {
+		return "the certificate is for another host"
+	}
+	if request, ok := errors.AsType[*url.Error](err); ok {
+		err = request.Err
+	}
+	if op, ok := errors.AsType[*net.OpError](err); ok {
+		return withoutAddress(op.Err)
+	}
+	return err.Error()
 }
