@@ -69,13 +69,15 @@ function show(url, tag, html) {
 
 const atEnd = (pane) => pane.scrollHeight - pane.scrollTop - pane.clientHeight < 8;
 
-// reveal scrolls each pane to the chosen event, and leaves the window where it is.
+// reveal scrolls each pane until the chosen event shows, and leaves the window where it is.
 function reveal() {
+  $(".turn[aria-current] details:last-of-type")?.setAttribute("open", "");
   for (const chosen of [$("#log [aria-current]"), $(".turn[aria-current]") ?? $(".turn:last-child")]) {
     const pane = chosen?.closest("#log, .view");
-    if (pane) pane.scrollTop = chosen.offsetTop - pane.clientHeight / 3;
+    if (!pane) continue;
+    const top = chosen.offsetTop - pane.scrollTop;
+    if (top < 0 || top + chosen.offsetHeight > pane.clientHeight) pane.scrollTop = chosen.offsetTop - pane.clientHeight / 3;
   }
-  $(".turn[aria-current] details:last-of-type")?.setAttribute("open", "");
 }
 
 function go(href) {
