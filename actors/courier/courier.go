@@ -17,6 +17,7 @@ import (
 	"quartet/internal/flow"
 	"quartet/internal/forge"
 	"quartet/internal/journal"
+	"quartet/internal/redact"
 	"quartet/internal/source"
 	"quartet/store"
 )
@@ -80,6 +81,11 @@ func (c *Courier) open(ctx context.Context, location string) (*source.Repo, erro
 		location = given.(string)
 	}
 	return source.Open(ctx, location, source.Options{CacheDir: filepath.Join(c.Operator.Home, "mirrors"), Credential: forges.Credential})
+}
+
+// secrets are this process's, and those in a repository's URLs, which only the courier knows.
+func (c *Courier) secrets(ctx context.Context, repo *source.Repo) []*redact.Redactor {
+	return []*redact.Redactor{c.Office.Secrets, redact.New(repo.Secrets(ctx)...)}
 }
 
 // merge brings what has landed since an issue's base into its work.

@@ -86,7 +86,7 @@ func (t *trip) carry(ctx context.Context) (err error) {
 	if err := t.keep(ctx, parcels.Failed); err != nil || len(parcels.Landed) == 0 {
 		return err
 	}
-	secrets := []*redact.Redactor{t.Office.Secrets, redact.New(t.repo.Secrets(ctx)...)}
+	secrets := t.secrets(ctx, t.repo)
 	var commits []source.Commit
 	for _, p := range parcels.Landed {
 		if err := refuseLeaks(ctx, d, p, secrets); err != nil {

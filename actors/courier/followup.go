@@ -91,7 +91,7 @@ func (c *Courier) followUp(ctx context.Context, th *thread, location string, r r
 	if err != nil {
 		return nil, err
 	}
-	d.ID, d.Issues = issue.ID, c.redactIssues([]events.Issue{issue})
+	d.ID, d.Issues = issue.ID, redactIssues([]events.Issue{issue}, c.secrets(ctx, d.repo))
 	th.extend(d)
 	return d, nil
 }

@@ -165,10 +165,10 @@ func paragraphs(texts ...string) string {
 	return strings.Join(slices.DeleteFunc(slices.Clone(texts), func(text string) bool { return text == "" }), "\n\n")
 }
 
-func each[T any](items []T, text func(T) string) []string {
-	lines := make([]string, len(items))
+func each[T, U any](items []T, turn func(T) U) []U {
+	turned := make([]U, len(items))
 	for i, item := range items {
-		lines[i] = text(item)
+		turned[i] = turn(item)
 	}
-	return lines
+	return turned
 }

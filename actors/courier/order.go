@@ -3,6 +3,7 @@ package courier
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -15,6 +16,7 @@ import (
 	"quartet/internal/checks"
 	"quartet/internal/config"
 	"quartet/internal/issuefile"
+	"quartet/internal/redact"
 	"quartet/internal/source"
 	"quartet/internal/strict"
 	"quartet/internal/workflow"
@@ -62,13 +64,24 @@ type Draft struct {
 	// once means that the same order joins its run even when that has finished.
 	once   bool
 	origin Origin
+	order  Order
 	repo   *source.Repo
 	// dirty means that the base is a checkout's HEAD, and the checkout has more.
 	dirty bool
 }
 
-// Prepare reads the issue, the repository and every setting that an order needs. It writes nothing to them, or to the log.
-func (c *Courier) Prepare(ctx context.Context, order Order) (_ *Draft, err error) {
+// Prepare resolves an order: Survey, and then Complete. It writes nothing to the repository, the forge or the log.
+func (c *Courier) Prepare(ctx context.Context, order Order) (*Draft, error) {
+	d, err := c.Survey(ctx, order)
+	if err != nil {
+		return nil, err
+	}
+	return d, c.Complete(ctx, d)
+}
+
+// Survey reads the issue, the repository and every setting that an order needs.
+// For a person's order it uses only the Operator, so it can run while the store opens.
+func (c *Courier) Survey(ctx context.Context, order Order) (_ *Draft, err error) {
 	d := &Draft{origin: order.Origin, once: order.Origin == Published}
 	if order.IssueURL != "" {
 		if d.Notes, err = c.readIssue(ctx, &order); err != nil {
@@ -78,29 +91,43 @@ func (c *Courier) Prepare(ctx context.Context, order Order) (_ *Draft, err error
 	if d.repo, err = c.openOrdered(ctx, order); err != nil {
 		return nil, err
 	}
-	d.Repo, d.Issues = d.repo.Location(), c.redactIssues(order.Issues)
+	d.order, d.Repo = order, d.repo.Location()
 	d.ID, d.content = issuefile.Key(order.Issues)
 	d.ID, d.content = cmp.Or(order.ID, d.ID), fmt.Sprintf("%s %q %q", d.content, order.Base, order.Workflow)
 
 	var side sync.WaitGroup
+	defer side.Wait()
 	side.Go(func() { d.Author = d.repo.Author(ctx) })
 	if order.Origin != Published && order.Base == "" && d.repo.Local() {
 		side.Go(func() { d.dirty, _ = d.repo.Dirty(ctx) }) // The answer is only for a note.
 	}
-	if d.Base, err = d.repo.Resolve(ctx, order.Base); err == nil {
-		err = c.resolve(ctx, order, d)
-	}
-	if side.Wait(); err != nil {
+	if d.Base, err = d.repo.Resolve(ctx, order.Base); err != nil {
 		return nil, err
 	}
-	d.key = d.Repo + "\n" + d.ID
-	if err := c.aim(ctx, order, d); err != nil {
-		return nil, err
+	return d, c.resolve(ctx, order, d)
+}
+
+// Complete keeps secrets out of a surveyed draft, and settles where it is delivered.
+func (c *Courier) Complete(ctx context.Context, d *Draft) error {
+	if d.origin == Foreground && !d.repo.Local() {
+		c.logins.Store(d.Repo, d.order.Repo)
+	}
+	secrets := c.secrets(ctx, d.repo)
+	settings, err := json.Marshal(events.RunStarted{Workflow: d.Workflow, Policy: d.Policy})
+	if err != nil {
+		return err
+	}
+	if slices.ContainsFunc(secrets, func(r *redact.Redactor) bool { return errors.Is(r.Introduced(nil, settings), redact.ErrSecret) }) {
+		return errors.New("the settings or the workflow hold the value of a key or token, and the log would keep it; pass it by a sandbox grant's env")
+	}
+	d.key, d.Issues = d.Repo+"\n"+d.ID, redactIssues(d.order.Issues, secrets)
+	if err := c.aim(ctx, d); err != nil {
+		return err
 	}
 	if d.dirty {
 		d.Notes = append(d.Notes, "Uncommitted changes in your checkout were left out: the run starts from commit "+d.Base.Commit[:12]+".")
 	}
-	return d, nil
+	return nil
 }
 
 // openOrdered holds a published order to the operator's repos both as it is written and as it is found,
@@ -111,15 +138,10 @@ func (c *Courier) openOrdered(ctx context.Context, order Order) (*source.Repo, e
 		return nil, fmt.Errorf("the repository %q is not among the operator's `repos`", c.Office.Secrets.String(order.Repo))
 	}
 	repo, err := c.open(ctx, order.Repo)
-	switch {
-	case err != nil:
-		return nil, err
-	case forbidden(repo.Location()):
+	if err == nil && forbidden(repo.Location()) {
 		return nil, fmt.Errorf("%q is part of a repository that is not among the operator's `repos`", c.Office.Secrets.String(order.Repo))
-	case order.Origin == Foreground && !repo.Local():
-		c.logins.LoadOrStore(repo.Location(), order.Repo)
 	}
-	return repo, nil
+	return repo, err
 }
 
 // resolve fixes the run's workflow, prompts and policy.
@@ -134,7 +156,7 @@ func (c *Courier) resolve(ctx context.Context, order Order, d *Draft) error {
 	}
 	project, projectErr := base.project()
 	loaded, err := base.workflow(order, project.Workflow, c.Operator.Workflow)
-	if err := errors.Join(projectErr, err); err != nil {
+	if err := errors.Join(projectErr, project.Locate(err)); err != nil {
 		return err
 	}
 	detect := func() (events.Setup, []events.Check) { return checks.Detect(files, base.read) }
@@ -209,8 +231,13 @@ func (b baseTree) workflow(order Order, project, operator string) (workflow.Load
 	}
 }
 
-func (c *Courier) redactIssues(issues []events.Issue) []events.Issue {
-	clean := c.Office.Secrets.String
+func redactIssues(issues []events.Issue, secrets []*redact.Redactor) []events.Issue {
+	clean := func(text string) string {
+		for _, known := range secrets {
+			text = known.String(text)
+		}
+		return text
+	}
 	issues = slices.Clone(issues)
 	for i := range issues {
 		is := &issues[i]

@@ -39,7 +39,8 @@ func (c *Courier) pullRepo(ctx context.Context, order Order, repo *source.Repo) 
 
 // aim makes a draft deliver to its issue's one pull request, if it is to have one.
 // Whatever would make that delivery fail, and can be known now, is refused before a model is paid.
-func (c *Courier) aim(ctx context.Context, order Order, d *Draft) error {
+func (c *Courier) aim(ctx context.Context, d *Draft) error {
+	order := d.order
 	repo, err := c.pullRepo(ctx, order, d.repo)
 	if repo == nil {
 		return err
@@ -63,7 +64,7 @@ func (c *Courier) aim(ctx context.Context, order Order, d *Draft) error {
 		}
 	}
 	th.extend(d)
-	if p.Into, err = mergeTarget(ctx, repo, order, d); err != nil {
+	if p.Into, err = mergeTarget(ctx, repo, d); err != nil {
 		return err
 	}
 	pull, err := repo.FindPull(ctx, p.Branch, p.Into)
@@ -98,8 +99,8 @@ func (th *thread) serving(content string, origin Origin) (number int, ok bool) {
 }
 
 // mergeTarget is the branch that the run starts from if the forge has it, and else the default branch.
-func mergeTarget(ctx context.Context, repo *forge.Repo, order Order, d *Draft) (string, error) {
-	if name := cmp.Or(d.Base.Ref, strings.TrimPrefix(order.Base, "origin/")); name != d.Proposal.Branch {
+func mergeTarget(ctx context.Context, repo *forge.Repo, d *Draft) (string, error) {
+	if name := cmp.Or(d.Base.Ref, strings.TrimPrefix(d.order.Base, "origin/")); name != d.Proposal.Branch {
 		if tip, err := d.repo.OriginTip(ctx, name); tip != "" || err != nil {
 			return name, err
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"sync"
 
 	"github.com/spf13/cobra"
 
@@ -49,14 +50,19 @@ func (a *app) begin(ctx context.Context, order courier.Order) (*journal.Run, err
 	if err := a.configure(); err != nil {
 		return nil, err
 	}
-	// The probe is slow enough to be worth overlapping; ready asks for its answer.
-	go a.sandbox.Probe(ctx) //nolint:errcheck // see above
+	given := order.Flags
+	order.Flags = attendedByDefault(given)
+	// The sandbox's probe, git and the store's opening take most of the time before the first request, so they overlap.
+	survey := sync.OnceValues(func() (*courier.Draft, error) { return (&courier.Courier{Operator: a.operator}).Survey(ctx, order) })
+	go a.sandbox.Probe(ctx) //nolint:errcheck // ready asks for the answer
+	go survey()             //nolint:errcheck // it is asked again below
 	if err := a.connect(ctx); err != nil {
 		return nil, err
 	}
-	given := order.Flags
-	order.Flags = attendedByDefault(given)
-	draft, err := a.courier.Prepare(ctx, order)
+	draft, err := survey()
+	if err == nil {
+		err = a.courier.Complete(ctx, draft)
+	}
 	if err == nil {
 		err = a.ready(ctx, draft.Workflow, draft.Policy)
 	}

@@ -52,6 +52,15 @@ func ordersByHand(t *testing.T, site *forgetest.Site) {
 	assert.Contains(t, f.status(issue), "It is there already.")
 	f.setCoder(func(scripted.Request) scripted.Reply { return addLine() })
 
+	// A login in the repository's URL serves the delivery too, and stays out of the log.
+	withLogin := f.command("run", "Add a line", "--json", "--repo", strings.Replace(people.URL, "//", "//owner:"+site.OwnerToken+"@", 1))
+	withLogin.Env = append(slices.Clone(f.env), "XDG_CONFIG_HOME="+filepath.Join(f.dir, "no-forges"))
+	require.NoError(t, writeFile(filepath.Join(f.dir, "no-forges/quartet/config.yaml"), operatorSettings(f.model.URL, scripted.Chat)))
+	require.NoError(t, withLogin.Start())
+	result = withLogin.result(0)
+	assert.Equal(t, result.Commit, people.Head(result.Branch))
+	assert.NotContains(t, f.start("replay", result.Run, "--json").expect(0), site.OwnerToken)
+
 	refused("no remote named origin", "run", "Add a line", "--pr")
 	refused("looks like", "run", people.URL+"/pulls")
 

@@ -86,18 +86,9 @@ func (r *Repo) Dirty(ctx context.Context) (bool, error) {
 	if r.root == "" {
 		return false, nil
 	}
-	settings, err := r.config(ctx)
+	status, err := r.onWorkTree(ctx)
 	if err != nil {
 		return false, err
-	}
-	status := r.git.WithEnv(git.Inherit("HOME", "XDG_CONFIG_HOME")...).WithEnv("GIT_WORK_TREE=" + r.root)
-	for _, s := range settings {
-		switch {
-		case s.Key == "core.excludesfile" || s.Key == "core.autocrlf":
-			status = status.With(s.Setting)
-		case s.own && strings.HasPrefix(s.Key, "filter."):
-			status = status.With(git.Setting{Key: s.Key}) // an empty command is none, and an empty "required" is false
-		}
 	}
 	// To look inside a submodule, git would run there with that repository's filters.
 	out, err := status.Output(ctx, "status", "--porcelain", "--no-renames", "--untracked-files=normal", "--ignore-submodules=dirty")

@@ -1,0 +1,60 @@
+package courier
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+
+	"quartet/events"
+	"quartet/internal/flow"
+	"quartet/internal/forge"
+	"quartet/store"
+)
+
+func ended(outcome events.Outcome, reason events.Reason, comments ...string) *leg {
+	return &leg{
+		Proposal: events.Proposal{Comments: comments},
+		result:   flow.Result{Overview: flow.Overview{Status: flow.Finished, Outcome: outcome, Reason: reason}},
+	}
+}
+
+func TestWhichCommentsAFollowUpGets(t *testing.T) {
+	th := &thread{legs: []*leg{
+		ended(events.Completed, "", "done"),
+		ended(events.Cancelled, events.ReasonCancelled, "cancelled"),
+		ended(events.FailedEscalated, events.ReasonCostLimit, "failed"),
+		ended(events.FailedEscalated, events.ReasonBranchMoved, "overtaken"),
+	}}
+	for said, want := range map[string]string{
+		"done cancelled failed":     "",
+		"done cancelled failed new": "failed new",
+		"done overtaken":            "overtaken",
+		"failed huge new":           "huge",
+	} {
+		comments := each(strings.Fields(said), func(id string) forge.Comment { return forge.Comment{ID: id} })
+		if strings.Contains(said, "huge") {
+			comments[1].Body = strings.Repeat("x", maxQuoted)
+		}
+		assert.Equal(t, want, strings.Join(each(th.unanswered(comments), func(c forge.Comment) string { return c.ID }), " "), said)
+	}
+}
+
+func TestALabelStaysAnsweredWhenItsRunIsCleared(t *testing.T) {
+	th := &thread{cleared: map[int]store.KeyRecord{0: {Run: events.NewID()}}}
+	assert.True(t, th.answers(forge.Labelling{ID: 1, Time: time.Now().Add(-time.Hour)}))
+	assert.False(t, th.answers(forge.Labelling{ID: 2, Time: time.Now().Add(time.Hour)}))
+}
+
+func TestAPullRequestAdmitsWhatFallsShort(t *testing.T) {
+	l := ended(events.FailedUnrecoverable, events.ReasonStuck)
+	l.Issue, l.Content, l.delivery.Commit = 42, "content", "abc"
+	l.result.Issues = []flow.IssueResult{{Title: "First half", Outcome: events.CompletedWithDebt}, {Title: "Second half", Outcome: events.FailedUnrecoverable}}
+	l.result.Debt = []events.Debt{{Title: "Ask @ada", Severity: events.ShouldFix}}
+	text := pullText(&thread{legs: []*leg{l}})
+	for _, part := range []string{"Part of #42.", "**Not done**\n- Second half", "No check was run", "**Debt**\n- Ask @\u200Bada"} {
+		assert.Contains(t, text, part)
+	}
+	assert.NotContains(t, text, "Closes")
+}
