@@ -1,6 +1,7 @@
 # One issue is one scene of a novel. Scenes live in story/chapters, and four files hold the story's state.
 name: novel
 max_advisor_invocations: 0
+max_concurrent_issues: 1 # Each scene needs the state that the one before it left.
 setup: ""
 checks: {}
 
