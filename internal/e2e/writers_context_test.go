@@ -42,7 +42,7 @@ func TestAWriterThatRunsOutOfContextKeepsWhatItLookedUp(t *testing.T) {
 	assert.Contains(t, requests[0].Text(), a)
 	assert.Contains(t, requests[2].Text(), "Too large to show here: a.txt")
 	assert.NotContains(t, requests[2].Text(), "first file.", "a file is left out, never cut")
-	assert.NotContains(t, requests[2].Text(), "RAW\x00")
+	assert.NotContains(t, requests[2].Text(), "RAW\x00", "a binary is only described")
 }
 
 func TestAJudgeWithoutToolsIsNeverGivenLessOfTheDiffToFit(t *testing.T) {

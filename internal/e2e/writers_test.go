@@ -173,16 +173,16 @@ func TestTheWorkflowTutorialWorksAsWritten(t *testing.T) {
 	for _, file := range saved {
 		require.NoError(t, writeFile(filepath.Join(w.repo, file[1]), file[2]))
 	}
-	var said string
+	var said strings.Builder
 	for line := range strings.Lines(fences("```sh")[0][1]) {
 		command, sentence, quoted := strings.Cut(strings.TrimSpace(line), ` "`)
 		words := strings.Fields(command)[1:]
 		if quoted {
 			words = append(words, strings.TrimSuffix(sentence, `"`))
 		}
-		said += w.start(words...).expect(0)
+		said.WriteString(w.start(words...).expect(0))
 	}
-	assert.Regexp(t, `(?s)^No problems.*completed: Document how to install.*2 iterations.*Step 1: outline.*THE-OUTLINE`, said)
+	assert.Regexp(t, `(?s)^No problems.*completed: Document how to install.*2 iterations.*Step 1: outline.*THE-OUTLINE`, said.String())
 
 	require.NoError(t, writeFile(filepath.Join(w.repo, saved[0][1]), strings.Replace(saved[0][2], "on_fail: write", "on_fail: wirte", 1)))
 	slip := w.start("validate")

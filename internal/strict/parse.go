@@ -59,7 +59,8 @@ func Unfenced(text string) string {
 	if !closed || !strings.HasPrefix(opening, fence) {
 		return text
 	}
-	return strings.Repeat("\n", 1+strings.Count(text[:strings.Index(text, fence)], "\n")) + inner + "\n"
+	above, _, _ := strings.Cut(text, fence)
+	return strings.Repeat("\n", 1+strings.Count(above, "\n")) + inner + "\n"
 }
 
 // IsList reports whether the whole document is a list.
