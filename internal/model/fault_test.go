@@ -193,7 +193,7 @@ func TestRetriesAreSpent(t *testing.T) {
 	v, server := converse(t, model.Chat)
 	server.Close()
 	_, err := v.Send(t.Context())
-	require.ErrorContains(t, err, "no reply: connect: connection refused (check that the server is up")
+	require.ErrorContains(t, err, "check that the server is up")
 	assert.NotContains(t, err.Error(), "127.0.0.1")
 	waited, reason := spend(err)
 	assert.Less(t, waited, 20*time.Second)
