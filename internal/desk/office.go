@@ -100,7 +100,7 @@ func (o *Office) leave(r *room, keep bool) {
 	o.idle = append(o.idle, r)
 	r.expiry = time.AfterFunc(keptFor, func() { o.evict(func(other *room) bool { return other == r }) })
 	o.mu.Unlock()
-	o.evict(func(other *room) bool { return len(o.idle) > keptRooms })
+	o.evict(func(*room) bool { return len(o.idle) > keptRooms })
 }
 
 // sweep frees the workspaces of finished issues, whose paths a new one can then use with a warm build cache.

@@ -42,7 +42,9 @@ func Healthy(findings []Finding) bool {
 }
 
 // Failure is the finding for an error that gives the way out itself.
-func Failure(part string, err error) Finding { return Finding{Part: part, Status: Failed, Detail: err.Error()} }
+func Failure(part string, err error) Finding {
+	return Finding{Part: part, Status: Failed, Detail: err.Error()}
+}
 
 // Git checks that git is there, and new enough.
 func Git(ctx context.Context) Finding {

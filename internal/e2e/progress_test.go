@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"quartet/internal/scripted"
 )
@@ -24,7 +25,7 @@ func TestTerminalShowsLiveProgress(t *testing.T) {
 	second := w.startAtTerminal("resume", "last")
 	assert.Regexp(t, status, second.readUntil("; until"))
 
-	assert.NoError(t, writeFile(gate+"/open", ""))
+	require.NoError(t, writeFile(gate+"/open", ""))
 	first.readUntil("review: approved")
 	assert.Contains(t, first.expect(0), "quartet diff ")
 	assert.Contains(t, second.expect(0), "completed: Wait at the gate")

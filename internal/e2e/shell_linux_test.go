@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -70,14 +71,11 @@ func TestShellCommandsAreBounded(t *testing.T) {
 	w := newWorld(t, checkedFiles(nil), func(r scripted.Request) scripted.Reply {
 		switch {
 		case r.HasTool("verdict"):
-			assert.NoError(t, plain.awaitEnd(), "a background process outlived its step")
-			assert.NoError(t, detached.awaitEnd(), "a detached process outlived its step")
+			assert.NoError(t, errors.Join(plain.awaitEnd(), detached.awaitEnd()), "a background process outlived its step")
 		case r.Turn() == 1:
-			for _, each := range []tether{plain, detached, stubborn} {
-				assert.NoError(t, each.awaitStart())
-			}
-			assert.NoError(t, stubborn.awaitEnd(), "a process outlived its command's time limit")
 			assert.Less(t, highWaterMiB(t, pid.Load()), 150, "the worker held the output")
+			started := errors.Join(plain.awaitStart(), detached.awaitStart(), stubborn.awaitStart())
+			assert.NoError(t, errors.Join(started, stubborn.awaitEnd()), "a process outlived its command's time limit")
 		}
 		return model(r)
 	})
@@ -93,11 +91,10 @@ func TestShellCommandsAreBounded(t *testing.T) {
 
 func highWaterMiB(t *testing.T, pid int64) int {
 	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
-	assert.NoError(t, err)
 	_, after, _ := strings.Cut(string(status), "VmHWM:")
 	var kib int
-	_, err = fmt.Sscan(after, &kib)
-	assert.NoError(t, err)
+	_, unreadable := fmt.Sscan(after, &kib)
+	assert.NoError(t, errors.Join(err, unreadable))
 	return kib >> 10
 }
 
