@@ -119,6 +119,9 @@ func (l *loop) launch(ctx context.Context, prompt string) (*events.AgentExited, 
 	if err := errors.Join(failure, err, cleanOut.Close(), cleanErr.Close()); err != nil {
 		return nil, err
 	}
+	for i, reason := range settled.Refused {
+		settled.Refused[i] = l.clean(reason)
+	}
 	return &events.AgentExited{
 		Step: l.desk.Step.Step, Model: l.client.Ref, Exit: result.Exit, TimedOut: result.TimedOut, Took: events.Duration(result.Took),
 		Stdout: stdout.String(), Stderr: stderr.String(), Edit: settled.Edit, Refused: settled.Refused,

@@ -23,6 +23,8 @@ func (s *settling) applyRules(ctx context.Context) error {
 		switch allowed, unfit := s.Stage.AllowedPaths, workspace.Recordable(c); {
 		case unfit != nil:
 			return unfit.Error(), nil
+		case c.Created() && s.Redactor().Introduced(nil, []byte(c.Path)) != nil:
+			return "its name holds a secret", nil
 		case c.Path == s.Started.Workflow.Constraints:
 			return "only record_constraint and resolve_affected may change the registry", nil
 		case len(allowed) > 0 && !glob.Any(allowed, c.Path):
