@@ -82,10 +82,15 @@ func newIssue(spec events.Issue, parent *Issue) *Issue {
 }
 
 // Summary is the account that the issue's first writing stage last gave of its work.
+// When files changed, a stage that says it changed none does not speak for them.
 func (s *State) Summary(is *Issue) string {
 	for _, stage := range s.workflow().Stages {
-		if step := is.latest[stage.ID]; stage.Writes() && step != nil && step.Report().Summary != "" {
-			return step.Report().Summary
+		step := is.latest[stage.ID]
+		if !stage.Writes() || step == nil {
+			continue
+		}
+		if report := step.Report(); report.Summary != "" && (report.Claim != events.ClaimNoChange || !is.changed()) {
+			return report.Summary
 		}
 	}
 	return ""
