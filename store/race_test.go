@@ -44,6 +44,8 @@ func TestConcurrency(t *testing.T) {
 			t.Run("own id", func(t *testing.T) { ownIDLandsOnce(t, stores) })
 			t.Run("one claim wins", func(t *testing.T) { oneClaimWins(t, stores) })
 			t.Run("one blob", func(t *testing.T) { racingPutsAgree(t, stores) })
+			t.Run("clear or append", func(t *testing.T) { clearOrAppendWins(t, stores) })
+			t.Run("sweep or reuse", func(t *testing.T) { sweepNeverTakesAReusedBlob(t, stores) })
 			t.Run("jobs", func(t *testing.T) { impatientWorkersLoseNoJob(t, stores) })
 		})
 	}
