@@ -3,6 +3,7 @@
 package actors
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -37,7 +38,9 @@ type Worker struct {
 // Actor serves the jobs of one role. When Act returns nil the job is done; otherwise it comes again.
 type Actor struct {
 	Role events.Role
-	Act  func(ctx context.Context, w *Worker, job *store.Job) error
+	// MaxSlots, if it is set, bounds the worker's slots for this actor.
+	MaxSlots int
+	Act      func(ctx context.Context, w *Worker, job *store.Job) error
 }
 
 // OnRun returns an actor whose jobs are events. It gets the run read at least as far as the job.
@@ -66,7 +69,7 @@ func (w *Worker) Serve(ctx context.Context, actor Actor) error {
 
 	var running sync.WaitGroup
 	defer running.Wait()
-	queue, slots := w.Store.Jobs(w.Pool, actor.Role, w.Lease), make(chan struct{}, w.Slots)
+	queue, slots := w.Store.Jobs(w.Pool, actor.Role, w.Lease), make(chan struct{}, min(w.Slots, cmp.Or(actor.MaxSlots, w.Slots)))
 	for {
 		select {
 		case slots <- struct{}{}:

@@ -17,6 +17,8 @@ import (
 const (
 	// admitWithin leaves room to clone a large repository.
 	admitWithin = 15 * time.Minute
+	// maxAdmissions is low because each is git processes at work, unlike a step, which mostly waits.
+	maxAdmissions = 8
 	// maxDeliveries ends the tries at an issue that cannot be taken, or that kills whoever takes it.
 	maxDeliveries = 30
 	// maxAnswer bounds each text in an answer, which may quote what was published.
@@ -25,7 +27,9 @@ const (
 
 // Intake returns the service that answers each published issue, and starts its run.
 // An issue leaves the inbox only once its answer is stored, so an answer may come twice.
-func (c *Courier) Intake() actors.Actor { return actors.Actor{Role: store.Intake, Act: c.receive} }
+func (c *Courier) Intake() actors.Actor {
+	return actors.Actor{Role: store.Intake, MaxSlots: maxAdmissions, Act: c.receive}
+}
 
 func (c *Courier) receive(ctx context.Context, w *actors.Worker, job *store.Job) error {
 	submission, err := issuefile.ParseSubmission(job.Body)

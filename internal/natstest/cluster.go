@@ -34,7 +34,7 @@ type Cluster struct {
 func NewCluster(t testing.TB) *Cluster {
 	t.Helper()
 	c := &Cluster{t: t}
-	ports := freePorts(t, 2*Nodes)
+	ports := FreePorts(t, 2*Nodes)
 	var urls, routes []string
 	for i := range Nodes {
 		urls = append(urls, fmt.Sprintf("nats://%s:%d", loopback, ports[i]))
@@ -80,8 +80,8 @@ func (c *Cluster) await(what string, is func(*server.Server) bool) (node int) {
 	return node
 }
 
-// freePorts is needed because each node must know the others' ports before they start.
-func freePorts(t testing.TB, n int) []int {
+// FreePorts returns unused loopback ports, for servers that must know one another's before they start.
+func FreePorts(t testing.TB, n int) []int {
 	t.Helper()
 	ports := make([]int, n)
 	for i := range ports {
