@@ -167,3 +167,21 @@ func sweepNeverTakesAReusedBlob(t *testing.T, stores []*store.Store) {
 		assert.Equal(t, content, got)
 	}
 }
+
+// A purge moves the server's consumers on, which must not pass over another run's jobs.
+func clearingLosesNoJob(t *testing.T, stores []*store.Store) {
+	s, ctx := stores[0], bounded(t)
+	job := func(step int) events.Data { return &events.StepRequested{Step: step, Role: events.Advisor} }
+	q := s.Jobs(events.SharedPool, events.Advisor, forever)
+	live := newRun(t, s).add(job(1), job(2))
+	held := next(t, q)
+	gone := newRun(t, s).add(job(9), note("end"))
+	live.add(job(3))
+
+	require.NoError(t, s.Clear(ctx, gone.run, gone.at))
+	require.NoError(t, held.Retry(0))
+	assert.ElementsMatch(t, []int{1, 2, 3}, []int{step(next(t, q)), step(next(t, q)), step(next(t, q))})
+	backlog, err := s.Backlog(ctx, events.Advisor)
+	require.NoError(t, err)
+	assert.Zero(t, backlog.Waiting)
+}

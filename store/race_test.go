@@ -46,6 +46,7 @@ func TestConcurrency(t *testing.T) {
 			t.Run("one blob", func(t *testing.T) { racingPutsAgree(t, stores) })
 			t.Run("clear or append", func(t *testing.T) { clearOrAppendWins(t, stores) })
 			t.Run("sweep or reuse", func(t *testing.T) { sweepNeverTakesAReusedBlob(t, stores) })
+			t.Run("clear beside jobs", func(t *testing.T) { clearingLosesNoJob(t, stores) })
 			t.Run("jobs", func(t *testing.T) { impatientWorkersLoseNoJob(t, stores) })
 		})
 	}

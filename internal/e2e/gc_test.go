@@ -110,7 +110,7 @@ func TestFullStoreRefusesNewWorkAndLosesNone(t *testing.T) {
 		}
 	}
 
-	refused := p.start("submit", "Another")
+	refused := p.start("submit", "Another note")
 	refused.expect(2)
 	assert.Contains(t, refused.stderr.String(), "quartet gc")
 	assert.Contains(t, p.publisher(url).ask(p.issue("a", "A", "")).Reason, "the store is full")
