@@ -179,4 +179,10 @@ if (linked !== null) {
   wanted.searchParams.delete("token");
   history.replaceState(null, "", wanted);
 }
-if (!$("#locked") || localStorage.token) load("link");
+if (!$("#locked")) {
+  shown = wanted.href;
+  reveal();
+  if ($("main[data-live]")) timer = setTimeout(poll, pollEvery);
+} else if (localStorage.token) {
+  load("link");
+}
