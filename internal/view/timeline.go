@@ -112,10 +112,17 @@ func turn(step *flow.Step, t events.Turn) Entry {
 		if d.Kind == events.PromptTask || d.Kind == events.PromptLookups || d.Kind == events.PromptCompaction {
 			return Entry{Text: fmt.Sprintf("%s prompt, %s", d.Kind, Count(len(d.Text), "byte")), Minor: d.Kind == events.PromptTask}
 		}
-		return Entry{Text: fmt.Sprintf("%s: %s", d.Kind, Short(d.Text, 160))}
+		text := d.Text
+		if d.Kind == events.PromptNote {
+			text = cmp.Or(step.Note, text)
+		}
+		return Entry{Text: fmt.Sprintf("%s: %s", d.Kind, Short(text, 160))}
 	case *events.ModelReplied:
 		said := fmt.Sprintf("%s, %s (%s in, %s out)", d.Model, Count(len(d.Calls), "tool call"), Tokens(d.Usage.InputTokens), Tokens(d.Usage.OutputTokens))
-		return Entry{Text: because(said, Short(d.Text, 120)), Minor: true}
+		if text := Short(d.Text, 120); text != "" {
+			said += ": " + text
+		}
+		return Entry{Text: said, Minor: true}
 	case *events.ModelFailed:
 		return Entry{Text: "the model call failed: " + Short(d.Cause, 240) + until(d.RetryAt)}
 	case *events.ToolReturned:
@@ -260,7 +267,8 @@ func ending(outcome events.Outcome, stop events.Stop) string {
 	if stop.Reason == "" {
 		return because(string(outcome), stop.Detail)
 	}
-	return fmt.Sprintf("%s, %s", outcome, &stop)
+	// The details of a closed window begin with their reason.
+	return fmt.Sprintf("%s, %s: %s", outcome, stop.Reason, strings.TrimPrefix(stop.Detail, string(stop.Reason)+": "))
 }
 
 func until(t time.Time) string {
