@@ -51,7 +51,9 @@ func runAnswer(more ...string) []string {
 	return append([]string{"run", answerIssue, "--model", "tuned/coder", "--json"}, more...)
 }
 
-func writeAnswer() scripted.Reply { return scripted.Do(write("answer.txt", "42\n"), finish("Wrote it.")) }
+func writeAnswer() scripted.Reply {
+	return scripted.Do(write("answer.txt", "42\n"), finish("Wrote it."))
+}
 
 func (w *world) coderRequests() []scripted.Request {
 	return slices.DeleteFunc(w.model.Requests(), func(r scripted.Request) bool { return r.HasTool("verdict") })

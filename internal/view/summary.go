@@ -22,15 +22,15 @@ func Summary(r flow.Result, full bool) string {
 	var p page
 	p.line("%s: %s", cmp.Or(string(r.Outcome), string(r.Status)), Short(r.Title, 200))
 	if r.Reason != "" {
-		p.line("  %s: %s", r.Reason, indent(clip.Text(r.Detail, 4<<10)))
+		p.line("  %s: %s", r.Reason, indent(clip.Text(strings.TrimPrefix(r.Detail, string(r.Reason)+": "), 4<<10)))
 	}
 	p.line("")
 	p.field("Run", r.Run)
-	p.field("Forked from", r.ForkedFrom)
+	p.field("Origin", r.ForkedFrom)
 	if r.Branch != "" {
 		p.field("Branch", fmt.Sprintf("%s (%.12s)", r.Branch, r.Commit))
 	}
-	p.field("Pull request", r.PullRequest)
+	p.field("PR", r.PullRequest)
 	if len(r.Issues) == 1 {
 		p.field("Work", effort(r.Issues[0]))
 	}
