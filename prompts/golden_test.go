@@ -37,7 +37,7 @@ func fullTask() Task {
 		Why: "self-route 1 of 1: the model stalled", Note: "Leave the README alone.", Feedback: &rejection,
 		Advice:    &events.Advice{Action: events.RetryApproach, Diagnosis: "echo is the wrong tool.", NewApproach: "Use printf.", ApproachChanges: []string{"Drop echo"}},
 		Upstream:  []events.Debt{{Issue: "usage", Title: "No help text", Detail: "-h prints nothing."}},
-		Abandoned: "-echo Hello\n+echo Hi\n", Changed: []string{"greet.sh"},
+		Abandoned: "-echo Hello\n+echo Hi\n", Untouched: true, Changed: []string{"greet.sh"},
 		Constraints: []string{"shell: POSIX only"}, Obligations: []string{"revisit test.sh"},
 		Diff: "-echo Hello\n+echo Hello, $1\n", Since: "-echo Hi\n+echo Hello, $1\n", Binaries: []string{"logo.png"},
 		Claims:   []Quote{{"Summary by code", "Use the name."}},

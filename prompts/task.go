@@ -21,6 +21,8 @@ type Task struct {
 	Upstream  []events.Debt
 	// Abandoned is the diff that a split issue's parent left.
 	Abandoned string
+	// Untouched means that the files are still those of the base.
+	Untouched bool
 	// Changed lists the files that differ from the base, or that others changed since the stage last ran.
 	Changed     []string
 	Constraints []string
