@@ -76,25 +76,28 @@ type reader struct {
 	stopped bool
 }
 
-// decoded is a page with its events. One that is left without data is for unpack to fetch, or to explain.
-type decoded struct {
+// fetched is a page, or the reason why there is none.
+type fetched struct {
 	page
-	events []events.Event
-	err    error
+	err error
 }
 
-// catchUp fetches and decodes the next page while it delivers one.
+// catchUp has the server send the next page while it decodes and delivers one.
 func (r *reader) catchUp(ctx context.Context) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	p := r.load(ctx, r.at.mark)
+	fetch := func(after mark) (p fetched) {
+		p.page, p.err = r.store.fetch(ctx, r.run, after)
+		return p
+	}
+	p := fetch(r.at.mark)
 	for p.err == nil {
 		if !p.more {
-			return r.deliver(ctx, p)
+			return r.deliver(ctx, p.page)
 		}
-		next, after := make(chan decoded, 1), p.last
-		go func() { next <- r.load(ctx, after) }()
-		if err := r.deliver(ctx, p); err != nil {
+		next, after := make(chan fetched, 1), p.last
+		go func() { next <- fetch(after) }()
+		if err := r.deliver(ctx, p.page); err != nil {
 			return err
 		}
 		p = <-next
@@ -102,12 +105,8 @@ func (r *reader) catchUp(ctx context.Context) error {
 	return fmt.Errorf("read run %s: %w", r.run, p.err)
 }
 
-func (r *reader) load(ctx context.Context, after mark) decoded {
-	p, err := r.store.fetch(ctx, r.run, after)
-	return decoded{page: p, events: decodeAll(p.bodies), err: err}
-}
-
 // decodeAll uses every core, since JSON is most of what a replay costs.
+// An event that it leaves without data is for unpack to fetch, or to explain.
 func decodeAll(bodies [][]byte) []events.Event {
 	all := make([]events.Event, len(bodies))
 	share := max(minShare, len(bodies)/runtime.GOMAXPROCS(0)+1)
@@ -128,15 +127,15 @@ func decodeAll(bodies [][]byte) []events.Event {
 }
 
 // deliver passes on the events of a page that begins at the cursor's mark.
-func (r *reader) deliver(ctx context.Context, p decoded) error {
-	first := r.at.mark.seq + 1
-	for i := r.at.Seq - r.at.mark.seq; i < len(p.events); i++ {
-		e, err := r.verified(ctx, p.events[i], p.bodies[i])
+func (r *reader) deliver(ctx context.Context, p page) error {
+	first, all := r.at.mark.seq+1, decodeAll(p.bodies)
+	for i := r.at.Seq - r.at.mark.seq; i < len(all); i++ {
+		e, err := r.verified(ctx, all[i], p.bodies[i])
 		if err != nil {
 			return fmt.Errorf("read event %d of run %s: %w", first+i, r.run, err)
 		}
 		r.at.Seq, r.at.ID = e.Seq, e.ID
-		if i == len(p.events)-1 {
+		if i == len(all)-1 {
 			r.at.mark = p.last
 		}
 		if err := r.each(e, r.at); err != nil {
@@ -144,7 +143,7 @@ func (r *reader) deliver(ctx context.Context, p decoded) error {
 			return err
 		}
 	}
-	if len(p.events) > 0 {
+	if len(all) > 0 {
 		r.at.mark = p.last
 	}
 	return nil

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 	"text/tabwriter"
 	"time"
@@ -32,7 +33,7 @@ func (a *app) lsCommand() *cobra.Command {
 			if err := a.connect(cmd.Context()); err != nil {
 				return err
 			}
-			var page history.Page
+			page := history.Page{Memo: filepath.Join(a.operator.Home, history.MemoFile)}
 			if !all {
 				// The extra run shows whether the list goes on.
 				page.Limit = limit + 1

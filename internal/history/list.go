@@ -24,6 +24,8 @@ type Page struct {
 	Before string
 	// Limit is the most runs to return.
 	Limit int
+	// Memo names a file that spares the next List the reading of runs that have not changed. It may be deleted at any time.
+	Memo string
 }
 
 // List returns a page of runs, newest first.
@@ -40,32 +42,33 @@ func List(ctx context.Context, s *store.Store, page Page) ([]flow.Overview, erro
 	if page.Limit <= 0 {
 		page.Limit = len(ids)
 	}
-	runs := []flow.Overview{}
+	runs, known := []flow.Overview{}, loadMemo(page.Memo)
 	for len(ids) > 0 && len(runs) < page.Limit {
 		n := min(page.Limit-len(runs), len(ids))
-		read, err := overviews(ctx, s, ids[:n])
+		read, err := overviews(ctx, s, ids[:n], known)
 		if err != nil {
 			return nil, err
 		}
 		runs, ids = append(runs, read...), ids[n:]
 	}
+	known.save(runs)
 	return runs, nil
 }
 
 // overviews leaves out the runs that are unborn, or were cleared just now. One bad run hides no other.
-func overviews(ctx context.Context, s *store.Store, ids []string) ([]flow.Overview, error) {
+func overviews(ctx context.Context, s *store.Store, ids []string, known *memo) ([]flow.Overview, error) {
 	runs := make([]flow.Overview, len(ids))
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(readers)
 	for i, id := range ids {
 		group.Go(func() error {
-			switch state, err := At(ctx, s, id, Latest); {
+			switch run, err := known.overview(ctx, s, id); {
 			case inTheLog(err):
 				runs[i] = flow.Overview{Run: id, Status: Unreadable, Detail: err.Error()}
 			case err != nil && !errors.Is(err, journal.ErrNoRun):
 				return err
-			case err == nil && !Unborn(state):
-				runs[i] = state.Overview()
+			default:
+				runs[i] = run
 			}
 			return nil
 		})
