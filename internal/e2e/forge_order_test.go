@@ -14,7 +14,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"quartet/events"
-	"quartet/internal/flow"
 	"quartet/internal/forge/forgetest"
 	"quartet/internal/scripted"
 )
@@ -102,13 +101,10 @@ func crashesAndOutages(t *testing.T, site *forgetest.Site) {
 	run := func() *process { return f.start("run", f.people.IssueURL(issue), "--pr", "--json") }
 	t.Cleanup(func() { site.SetDown(false) })
 	f.setCoder(func(scripted.Request) scripted.Reply { site.SetDown(true); return addLine() })
-	waiting := func() bool {
-		return slices.ContainsFunc(f.runs(), func(r flow.Overview) bool { return len(payloads[*events.StepReleased](f.events(r.Run))) > 0 })
-	}
 
 	// The forge goes down during the work, and the delivery waits. A cancel ends the wait.
 	p := run()
-	f.until("the delivery to wait", waiting)
+	f.until("the delivery to wait", f.waits)
 	f.start("cancel", "last").expect(0)
 	cancelled := p.result(1)
 	assert.Equal(t, events.Cancelled, cancelled.Outcome)

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"net/http"
 	"strings"
 	"testing"
 
@@ -30,6 +31,31 @@ func TestScriptedGitHub(t *testing.T) {
 			scenario(t, forgetest.StartGitHub(t).Site)
 		})
 	}
+}
+
+func TestGitHubsRateLimitIsAwaitedAndSpared(t *testing.T) {
+	t.Parallel()
+	hub := forgetest.StartGitHub(t)
+	f := newForgeWorld(t, hub.Site, "limits", "")
+	issue := f.people.OpenIssue(maintainer, "Add a line", "")
+	f.setCoder(func(scripted.Request) scripted.Reply {
+		hub.SetLimit(forgetest.Limit{Status: http.StatusForbidden, RetryAfter: 1})
+		return addLine()
+	})
+	p := f.start("run", f.people.IssueURL(issue), "--pr")
+	f.until("the delivery to wait", f.waits)
+	hub.SetLimit(forgetest.Limit{})
+	assert.Contains(t, p.expect(0), fmt.Sprintf("Pull request: %s/pull/%d", f.people.URL, f.onePull().Number))
+	assert.Contains(t, p.stderr.String(), "secondary rate limit")
+
+	// With pull_requests off, a label starts nothing, though the pull request is followed. That costs nothing while it rests.
+	f.people.Label(maintainer, f.people.OpenIssue(maintainer, "Another", ""), "quartet")
+	f.serve()
+	f.quiet(1)
+	spent := hub.Spent()
+	f.quiet(1)
+	assert.Equal(t, spent, hub.Spent())
+	assert.Contains(t, hub.Requests(), "GET /api/v3/repos/owner/limits/pulls/2/reviews")
 }
 
 func fromLabelToMerge(t *testing.T, site *forgetest.Site) {

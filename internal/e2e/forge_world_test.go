@@ -132,6 +132,11 @@ func (f *forgeWorld) runs() (runs []flow.Overview) {
 	return runs
 }
 
+// waits reports whether a run has put a step off.
+func (f *forgeWorld) waits() bool {
+	return slices.ContainsFunc(f.runs(), func(r flow.Overview) bool { return len(payloads[*events.StepReleased](f.events(r.Run))) > 0 })
+}
+
 func (f *forgeWorld) started(run string) *events.RunStarted {
 	return f.events(run)[0].Data.(*events.RunStarted)
 }

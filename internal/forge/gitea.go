@@ -79,7 +79,7 @@ func (g *giteaAPI) login(ctx context.Context) (string, error) {
 	return giteaLogin(user), err
 }
 
-func (g *giteaAPI) repos(ctx context.Context) (paths []string, err error) {
+func (g *giteaAPI) repos(ctx context.Context, _ string) (paths []string, err error) {
 	repos, err := allPages(func(page gitea.ListOptions) ([]*gitea.Repository, error) {
 		repos, _, err := g.sdk(ctx).ListMyRepos(gitea.ListReposOptions{ListOptions: page})
 		return repos, err

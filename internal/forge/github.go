@@ -71,11 +71,7 @@ func (g *gitHubAPI) appLogin(ctx context.Context) (string, error) {
 	return strings.TrimSuffix(reply.Data.Viewer.Login, "[bot]") + "[bot]", nil
 }
 
-func (g *gitHubAPI) repos(ctx context.Context) (paths []string, err error) {
-	login, err := g.login(ctx)
-	if err != nil {
-		return nil, err
-	}
+func (g *gitHubAPI) repos(ctx context.Context, login string) (paths []string, err error) {
 	repos := g.Repositories.ListByAuthenticatedUserIter(ctx, &github.RepositoryListByAuthenticatedUserOptions{ListOptions: *fullPages()})
 	if strings.HasSuffix(login, "[bot]") {
 		repos = g.Apps.ListReposIter(ctx, fullPages())

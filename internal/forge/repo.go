@@ -14,7 +14,7 @@ import (
 type adapter interface {
 	login(ctx context.Context) (string, error)
 	// repos lists the account's repositories that are not archived, as OWNER/NAME.
-	repos(ctx context.Context) ([]string, error)
+	repos(ctx context.Context, login string) ([]string, error)
 	defaultBranch(ctx context.Context) (string, error)
 	canWrite(ctx context.Context, user string) (bool, error)
 

@@ -71,7 +71,11 @@ func (s *Selection) members(ctx context.Context) (locations []string, err error)
 	if err != nil {
 		return nil, err
 	}
-	paths, err := api.repos(ctx)
+	var paths []string
+	login, err := (&Repo{host: s.host, api: api}).login(ctx)
+	if err == nil {
+		paths, err = api.repos(ctx, login)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: listing the account's repositories: %w", s.host.web, bare(err))
 	}
