@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -138,12 +139,8 @@ func TestCopiedHistoryIsNobodysJob(t *testing.T) {
 		return subjects
 	}
 
-	run, added := importFile(t, s, rewritten(t, func(name, content string) string {
-		before, after, found := strings.Cut(content, `"pool":"`)
-		if !found {
-			return content
-		}
-		return before + `"pool":"shared` + after[strings.Index(after, `"`):]
+	run, added := importFile(t, s, rewritten(t, func(_, content string) string {
+		return regexp.MustCompile(`"pool":"\w+"`).ReplaceAllLiteralString(content, `"pool":"shared"`)
 	}))
 	require.Positive(t, added)
 	require.Empty(t, jobs())
