@@ -69,14 +69,16 @@ func (s *Store) count(ctx context.Context, stream, filter string) (total int, er
 	return total, nil
 }
 
-// diskReserve is the free space below which the embedded server gets no new run.
+// diskReserve is the free space below which the embedded server gets no new run, unless its disk is tiny.
 const diskReserve = 64 << 20
 
 // Room returns ErrFull when a new run would use up what the runs in progress need to finish:
 // the last tenth of a stream's cap, or the last of the embedded server's disk.
 func (s *Store) Room(ctx context.Context) error {
-	if s.embedded != nil && s.embedded.diskBelow(diskReserve) {
-		return fmt.Errorf("%w (the disk of %s has less than %d MiB free)", ErrFull, s.place, diskReserve>>20)
+	if s.embedded != nil {
+		if free, size := s.embedded.disk(); free < min(diskReserve, size/10) {
+			return fmt.Errorf("%w (the disk of %s has only %d MiB free)", ErrFull, s.place, free>>20)
+		}
 	}
 	for _, st := range []*stream{s.log, s.blobs} {
 		if err := s.ensure(ctx, st); err != nil {

@@ -145,11 +145,18 @@ func (e *embedded) hostName() string {
 }
 
 // diskFull explains a server that has gone quiet: it turns JetStream off when a write finds no space.
-func (e *embedded) diskFull() bool { return e.diskBelow(maxBody) }
+func (e *embedded) diskFull() bool {
+	free, size := e.disk()
+	return size > 0 && free < maxBody
+}
 
-func (e *embedded) diskBelow(free uint64) bool {
+// disk returns the free and the total bytes of the server's disk, or zeros when they are unknown.
+func (e *embedded) disk() (free, size uint64) {
 	var fs unix.Statfs_t
-	return unix.Statfs(e.dir, &fs) == nil && fs.Blocks > 0 && fs.Bavail*uint64(fs.Bsize) < free
+	if unix.Statfs(e.dir, &fs) != nil {
+		return 0, 0
+	}
+	return fs.Bavail * uint64(fs.Bsize), fs.Blocks * uint64(fs.Bsize)
 }
 
 func (e *embedded) close() error {
