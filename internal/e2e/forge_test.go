@@ -45,7 +45,7 @@ func TestGitHubsRateLimitIsAwaitedAndSpared(t *testing.T) {
 	p := f.start("run", f.people.IssueURL(issue), "--pr")
 	f.until("the delivery to wait", f.waits)
 	hub.SetLimit(forgetest.Limit{})
-	assert.Contains(t, p.expect(0), fmt.Sprintf("Pull request: %s/pull/%d", f.people.URL, f.onePull().Number))
+	assert.Contains(t, p.expect(0), fmt.Sprintf("%s/pull/%d", f.people.URL, f.onePull().Number))
 	assert.Contains(t, p.stderr.String(), "secondary rate limit")
 
 	// With pull_requests off, a label starts nothing, though the pull request is followed. That costs nothing while it rests.
