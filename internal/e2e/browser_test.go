@@ -51,9 +51,10 @@ func blogRun(t *testing.T) (*world, flow.Result) {
 }
 
 func blogReply(r scripted.Request, hold *holdup, muddled *atomic.Bool) scripted.Reply {
-	task := r.Messages[0].Text
+	_, issue, _ := strings.Cut(r.Messages[0].Text, "# Issue")
+	title, _, _ := strings.Cut(issue, "\n")
 	for _, name := range []string{"feed", "site map", "permalink"} {
-		if title, _, _ := strings.Cut(task[strings.Index(task, "# Issue"):], "\n"); !strings.Contains(title, name) {
+		if !strings.Contains(title, name) {
 			continue
 		}
 		file := strings.ReplaceAll(name, " ", "") + ".sh"

@@ -39,11 +39,11 @@ func (w *world) site(args ...string) *site {
 		_ = s.cmd.Wait() // It was killed.
 	})
 	var before strings.Builder
-	printed := regexp.MustCompile(`(?:^|page is at )(http://127\.0\.0\.1:\d+)/(?:\?token=(\w+))?$`)
+	printed := regexp.MustCompile(`(?:^|page is at )((http://127\.0\.0\.1:\d+)/(?:\?token=(\w+))?)$`)
 	for lines := bufio.NewScanner(said); s.origin == ""; before.WriteString(lines.Text() + "\n") {
 		require.True(w.t, lines.Scan(), "no link was printed:\n%s", &before)
 		if found := printed.FindStringSubmatch(lines.Text()); found != nil {
-			s.link, s.origin, s.token = found[0][strings.Index(found[0], "http"):], found[1], found[2]
+			s.link, s.origin, s.token = found[1], found[2], found[3]
 		}
 	}
 	go io.Copy(io.Discard, said) //nolint:errcheck // It ends with the process.

@@ -44,7 +44,7 @@ func NewAccess(addr string, getenv func(string) string) (Access, error) {
 	} else if len(a.Token) < shortestToken || strings.ContainsFunc(a.Token, func(r rune) bool { return r <= ' ' || r > '~' }) {
 		return Access{}, fmt.Errorf("%s needs at least %d characters, all of them ASCII and none a space; or unset it", TokenVariable, shortestToken)
 	}
-	for _, host := range strings.Fields(strings.ReplaceAll(addr+","+getenv(HostsVariable), ",", " ")) {
+	for host := range strings.FieldsSeq(strings.ReplaceAll(addr+","+getenv(HostsVariable), ",", " ")) {
 		a.Hosts = append(a.Hosts, hostname(host))
 	}
 	return a, nil

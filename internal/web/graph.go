@@ -12,6 +12,9 @@ const (
 	columnGap, rowGap     = 48, 12
 )
 
+// looseAcross is how many unconnected issues stand side by side.
+const looseAcross = 5
+
 // graph has each issue to the right of those that it waits for, and of the one that it was split from.
 type graph struct {
 	Width, Height int
@@ -40,17 +43,40 @@ type edge struct {
 func (p *runPage) Graph() *graph {
 	g := &graph{state: p.Then, byID: map[string]*node{}, filled: map[int]int{}}
 	for _, is := range p.Then.Issues {
-		g.Nodes = append(g.Nodes, g.place(is))
+		if len(is.DependsOn) > 0 || is.Parent != nil {
+			g.place(is)
+		}
+	}
+	// The issues that no arrow touches fill rows below the others.
+	top, loose := g.Height, 0
+	if top > 0 {
+		top += rowGap
+	}
+	for _, is := range p.Then.Issues {
+		if g.byID[is.ID] == nil {
+			g.put(g.node(is), loose%looseAcross*(nodeWidth+rowGap), top+loose/looseAcross*(nodeHeight+rowGap))
+			loose++
+		}
+		g.Nodes = append(g.Nodes, g.byID[is.ID])
 	}
 	return g
+}
+
+func (g *graph) node(is *flow.Issue) *node {
+	g.byID[is.ID] = &node{Issue: is, State: issueState(is), Width: nodeWidth, Height: nodeHeight}
+	return g.byID[is.ID]
+}
+
+func (g *graph) put(n *node, x, y int) {
+	n.X, n.Y = x, y
+	g.Width, g.Height = max(g.Width, x+nodeWidth), max(g.Height, y+nodeHeight)
 }
 
 func (g *graph) place(is *flow.Issue) *node {
 	if n := g.byID[is.ID]; n != nil {
 		return n
 	}
-	n := &node{Issue: is, State: issueState(is), Width: nodeWidth, Height: nodeHeight}
-	g.byID[is.ID] = n
+	n := g.node(is)
 	var sources []*node
 	for _, id := range is.DependsOn {
 		if other := g.state.Issue(id); other != nil {
@@ -63,9 +89,8 @@ func (g *graph) place(is *flow.Issue) *node {
 	for _, source := range sources {
 		n.column = max(n.column, source.column+1)
 	}
-	n.X, n.Y = n.column*(nodeWidth+columnGap), g.filled[n.column]*(nodeHeight+rowGap)
+	g.put(n, n.column*(nodeWidth+columnGap), g.filled[n.column]*(nodeHeight+rowGap))
 	g.filled[n.column]++
-	g.Width, g.Height = max(g.Width, n.X+nodeWidth), max(g.Height, n.Y+nodeHeight)
 	for _, source := range sources {
 		g.Edges = append(g.Edges, edge{curve(source, n), source.Issue == is.Parent})
 	}
