@@ -40,6 +40,7 @@ func TestWebGuards(t *testing.T) {
 		"a write by the link":    {"/new?token=" + s.token, order, []string{"Authorization", ""}, 401},
 		"a foreign host":         {"/", nil, []string{"Host", "other.example" + port}, 403},
 		"a look-alike host":      {"/", nil, []string{"Host", "localhost.other.example"}, 403},
+		"a foreign address":      {"/", nil, []string{"Host", "192.0.2.1" + port}, 403},
 		"localhost":              {"/", nil, []string{"Host", "localhost" + port}, 200},
 		"a listed host":          {"/", nil, []string{"Host", "quartet.example"}, 200},
 		"a foreign origin":       {"/new", order, []string{"Origin", "https://other.example"}, 403},
@@ -172,6 +173,30 @@ func TestWebShowsEveryEventAsText(t *testing.T) {
 	assert.Contains(t, s.get(run+"?tab=diff").text(), "+two")
 }
 
+func TestWebShowsWritersAndOutsideAgents(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, checkedFiles(map[string]string{"two.yaml": `name: two
+stages:
+  - {id: draft, role: coder, prompt: writer, mode: file_writer}
+  - {id: polish, role: coder, prompt: coder}
+models: {polish: cli/agent}
+`}), scripted.Sequence(scripted.RateLimit("0"), scripted.Say(block("a.txt", "a\n"))))
+	w.configure(scripted.Chat, "  cli: {api: command, command: [sh, -c, 'echo b > b.txt; echo polished']}\n")
+	result := w.start("run", "Write two files", "--workflow", "two.yaml", "--json").result(0)
+	s, wants := w.site("ui"), map[events.Type]string{
+		"model.failed":  "the model call failed",
+		"files.written": `wrote \[changed a.txt\] See the edit`,
+		"agent.exited":  "cli/agent exited with status 0 .* polished See the edit",
+	}
+	for _, e := range w.events(result.Run) {
+		if want, ok := wants[e.Type]; ok {
+			assert.Regexp(t, "Stage .*"+want, s.get(fmt.Sprintf("/runs/%s?tab=conversation&at=%d", result.Run, e.Seq)).text())
+			delete(wants, e.Type)
+		}
+	}
+	assert.Empty(t, wants)
+}
+
 // dawdle writes a draft and then only reads it, until a note tells it to answer. Its second request is held up.
 func dawdle(hold *holdup) func(scripted.Request) scripted.Reply {
 	return func(r scripted.Request) scripted.Reply {
@@ -203,7 +228,8 @@ func TestWebSteersSharedRuns(t *testing.T) {
 	hold.await(t)
 	assert.Equal(t, http.StatusConflict, s.ask(run+"/answer", answer).status, "a second click answers nothing")
 	assert.Equal(t, http.StatusOK, s.ask(run, nil, "If-None-Match", asked.header.Get("ETag")).status)
-	assert.Contains(t, s.await("/", "code, step").text(), "Coder 0 1")
+	s.await("/", "code, step")
+	s.await("/", "Coder 0 1")
 
 	s.post(run+"/cancel", url.Values{})
 	s.await("/", "Cancelled")

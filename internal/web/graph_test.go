@@ -16,7 +16,8 @@ func TestGraphLeadsRightAndNeverOverlaps(t *testing.T) {
 	for _, id := range "abcdefg" {
 		issues = append(issues, events.Issue{ID: string(id)})
 	}
-	started := events.New(events.NewID(), &events.RunStarted{Issues: issues})
+	stages := []events.Stage{{ID: "code", Role: events.Coder, Mode: events.ModeTools}}
+	started := events.New(events.NewID(), &events.RunStarted{Issues: issues, Workflow: events.Workflow{Stages: stages}})
 	started.Seq = 1
 	state := &flow.State{}
 	require.NoError(t, flow.Evolve(state, started))
