@@ -49,7 +49,7 @@ func key(t events.TestResult) string {
 	name := checks.FullName(t)
 	if strings.ContainsAny(name, "/[") {
 		// The name of a case may hold a temporary path or an address.
-		return stable(name)
+		return Stable(name)
 	}
 	return name
 }

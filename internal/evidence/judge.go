@@ -161,10 +161,10 @@ var (
 // Numbers are left out, since any edit moves line numbers.
 func newComplaint(base, now string) bool {
 	seen := map[string]int{}
-	for line := range strings.Lines(stable(base)) {
+	for line := range strings.Lines(Stable(base)) {
 		seen[number().ReplaceAllString(strings.TrimSpace(line), "")]++
 	}
-	for line := range strings.Lines(stable(now)) {
+	for line := range strings.Lines(Stable(now)) {
 		key := number().ReplaceAllString(strings.TrimSpace(line), "")
 		if seen[key]--; seen[key] < 0 && complaint().MatchString(line) {
 			return true

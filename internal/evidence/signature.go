@@ -36,14 +36,14 @@ func signature(r events.CheckResult) string {
 		parts = append(parts, testSignature(t))
 	}
 	if len(failures) == 0 || slices.ContainsFunc(failures, func(t events.TestResult) bool { return t.Message == "" }) {
-		parts = append(append(parts, fmt.Sprint("exit ", r.Exit)), strings.Split(stable(r.Output), "\n")...)
+		parts = append(append(parts, fmt.Sprint("exit ", r.Exit)), strings.Split(Stable(r.Output), "\n")...)
 	}
 	slices.Sort(parts)
 	return strings.Join(parts, "\n")
 }
 
 func testSignature(t events.TestResult) string {
-	return stable(checks.FullName(t)) + "\n" + stable(t.Message)
+	return Stable(checks.FullName(t)) + "\n" + Stable(t.Message)
 }
 
 var (
@@ -58,9 +58,9 @@ var (
 	position = pattern(`([\w./-]+\.[a-z]{1,4})(?::\d+(?::\d+)?|", line \d+)`)
 )
 
-// stable removes from output what differs between two runs of one failure. A line number stays in a
+// Stable removes from output what differs between two runs of one failure. A line number stays in a
 // test, where it tells one assertion from the next, and goes in other code, where any edit moves it.
-func stable(text string) string {
+func Stable(text string) string {
 	if first := strings.Index(text, "\ngoroutine "); first >= 0 {
 		// A dump lists the other goroutines in any state.
 		if second := strings.Index(text[first+1:], "\n\ngoroutine "); second >= 0 {
