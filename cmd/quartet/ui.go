@@ -87,7 +87,7 @@ func (a *app) servePage(ctx context.Context, addr string, works bool, announce f
 	local := a.operator.NATS.URL == ""
 	site := &web.Site{
 		Store: a.store, Host: a.office.Host, Secrets: a.office.Secrets, Models: a.models, Access: access,
-		Submit: a.submitForm, Served: a.served, Works: works && local,
+		Submit: a.submitForm, Destination: a.destination, Served: a.served, Works: works && local,
 		Steered: func(run *journal.Run) {
 			if roles := wanted(run, works); local && len(roles) > 0 && !a.served(events.Pool(run.ID())) {
 				adopted.Go(func() { a.adopt(ctx, run.ID(), roles) })

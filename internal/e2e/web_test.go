@@ -5,6 +5,8 @@ import (
 	"maps"
 	"net/http"
 	"net/url"
+	"os"
+	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
@@ -171,6 +173,9 @@ func TestWebShowsEveryEventAsText(t *testing.T) {
 	assert.NotContains(t, s.get("/").body, result.Run)
 	w.start("import", "../run.zip").expect(0)
 	assert.Contains(t, s.get(run+"?tab=diff").text(), "+two")
+
+	require.NoError(t, os.RemoveAll(filepath.Join(w.repo, ".git")))
+	assert.Contains(t, s.ask(run+"/fork", url.Values{"at": {"3"}}).body, "To deliver elsewhere")
 }
 
 func TestWebShowsWritersAndOutsideAgents(t *testing.T) {

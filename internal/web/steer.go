@@ -85,7 +85,15 @@ func (s *Site) fork(ctx context.Context, run *journal.Run, form url.Values) (*jo
 	if err != nil {
 		return nil, err
 	}
-	return history.Fork(ctx, s.Store, run.ID(), at, history.ForkOptions{Foreground: !shared, RunResumed: resumed})
+	fork := history.ForkOptions{Foreground: !shared, RunResumed: resumed}
+	if fork.Foreground {
+		// The repository of an imported run may not be here, and work that cannot be delivered is wasted.
+		started := journal.View(run, func(s *flow.State) *events.RunStarted { return s.Started })
+		if fork.Repo, err = s.Destination(ctx, started.Repo, started.Base); err != nil {
+			return nil, refuse(fmt.Errorf("%w\nTo deliver elsewhere: quartet fork %s --at %d --repo PATH", err, run.ID(), at))
+		}
+	}
+	return history.Fork(ctx, s.Store, run.ID(), at, fork)
 }
 
 func (s *Site) resumed(form url.Values) (events.RunResumed, error) {

@@ -30,6 +30,8 @@ type Site struct {
 	Access  Access
 	// Submit hands an order to the shared workers, and returns its run.
 	Submit func(context.Context, Order) (string, error)
+	// Destination checks that a branch on a base can be delivered to a repository, and returns where that is.
+	Destination func(ctx context.Context, repo string, base events.Base) (string, error)
 	// Served reports whether a process on this machine serves a foreground run's pool.
 	Served func(events.Pool) bool
 	// Steered is told of each run that a person has changed or forked, and Works
