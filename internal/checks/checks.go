@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"quartet/events"
-	"quartet/internal/glob"
 	"quartet/internal/redact"
 	"quartet/internal/sandbox"
 )
@@ -49,13 +48,8 @@ func Setup(ctx context.Context, site Site, command string) (events.CheckResult, 
 	return r, nil
 }
 
-// Run runs one check. It returns an error only for an ended context or a broken workspace or sandbox.
+// Run runs one check, whose Needs the caller has found met. It returns an error only for an ended context or a broken workspace or sandbox.
 func Run(ctx context.Context, site Site, c events.Check) (events.CheckResult, error) {
-	for _, need := range c.Needs {
-		if len(glob.Filter(need, site.Files)) == 0 {
-			return events.CheckResult{Name: c.Name, Status: events.CheckNotApplicable, Output: "No file matches " + need + "."}, nil
-		}
-	}
 	reports, err := expectReports(site, c)
 	if err != nil {
 		return events.CheckResult{}, fmt.Errorf("check %q: prepare for its reports: %w", c.Name, err)

@@ -65,8 +65,6 @@ func TestStatus(t *testing.T) {
 		{"a test's import", events.Check{Run: `echo "ModuleNotFoundError: No module named 'calc'"; exit 1`}, events.CheckFailed, "calc"},
 		{"make lacks a program", events.Check{Run: "echo 'make: *** [Makefile:2: test] Error 127'; exit 2"}, events.CheckErrored, "127"},
 		{"make fails", events.Check{Run: "echo 'make: *** [Makefile:2: test] Error 1'; exit 2"}, events.CheckFailed, "Error 1"},
-		{"needs unmet", events.Check{Run: "false", Needs: []string{"*.xml", "*.pcb"}}, events.CheckNotApplicable, "*.pcb.\nThis check does not apply yet. Do not retry"},
-		{"needs met", events.Check{Run: "false", Needs: []string{"*.xml"}}, events.CheckFailed, ""},
 		{"says so itself", events.Check{Run: "echo no symbols; exit 77"}, events.CheckNotApplicable, "no symbols"},
 		{"lost exit status", events.Check{Run: `printf '1..1\nnot ok 1 - adds\n'`}, events.CheckFailed, "FAIL adds"},
 		{"not TAP", events.Check{Run: `echo not ok 1`}, events.CheckPassed, ""},
@@ -86,11 +84,6 @@ func TestStatus(t *testing.T) {
 			assert.NoDirExists(t, filepath.Join(site.Dir, ".quartet-reports"))
 		})
 	}
-}
-
-func TestUnmetNeedsStartNoProcess(t *testing.T) {
-	r := run(t, checks.Site{}, events.Check{Run: "true", Needs: []string{"*.pcb"}})
-	assert.Equal(t, events.CheckNotApplicable, r.Status)
 }
 
 func TestEndedContextIsAnError(t *testing.T) {

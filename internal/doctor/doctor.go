@@ -4,6 +4,7 @@ package doctor
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -81,7 +82,10 @@ func NATS(ctx context.Context, s *store.Store) Finding {
 
 // Model checks that a model's provider answers and takes the key. An outside agent is a Program.
 func Model(ctx context.Context, client *model.Client) Finding {
-	if err := client.Ping(ctx); err != nil {
+	err := client.Ping(ctx)
+	if errors.Is(err, model.ErrNoList) {
+		return Finding{"model", Warning, err.Error(), "If base_url is right, nothing: some servers only chat."}
+	} else if err != nil {
 		return Finding{"model", Failed, err.Error(), "Check the provider's server, base_url and key, or name another model under `models` in the operator's settings."}
 	}
 	return Finding{Part: "model", Status: OK, Detail: client.Ref + ": its provider answers"}

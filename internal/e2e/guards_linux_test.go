@@ -99,6 +99,7 @@ func TestGuardsKeepSecretsOutOfEverything(t *testing.T) {
 		{shell("echo $GRANTED_TOKEN; " + printKey), `^` + marker + `\n` + marker + `\n`},
 		{shell("seq 9000; " + printKey + "; seq 9000"), `exit status 0`},
 		{shell(printKey + " > leak.txt"), `(?s)Refused.*leak.txt`},
+		{shell("touch $GRANTED_TOKEN"), `Refused`},
 		{write("copied.txt", "key = "+redact.Marker), `(?s)Refused.*copied.txt`},
 		{write("quoted.txt", "key = "+key), `(?s)Refused.*quoted.txt`},
 	}
@@ -108,7 +109,7 @@ func TestGuardsKeepSecretsOutOfEverything(t *testing.T) {
 	w.configure(scripted.Chat, fmt.Sprintf("  keyed: {base_url: %q, api_key_env: MADE_UP}\nsandbox: {grants: [{env: [GRANTED_TOKEN]}]}\n", w.model.URL))
 	w.env = append(w.env, "MADE_UP="+key, "GRANTED_TOKEN="+key, "OLLAMA_API_KEY=ollama")
 
-	run := w.start("run", "Calls with "+key+" to "+remote+" fail", "--model", "keyed/any", "--json")
+	run := w.start("run", "Calls with "+key+" or "+token+" to "+remote+" fail", "--model", "keyed/any", "--json")
 	result := run.result(0)
 	w.requireResults(trials...)
 	assert.Equal(t, "done.txt", w.git("diff", "--name-only", "main", result.Branch))

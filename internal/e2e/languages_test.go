@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -59,6 +60,7 @@ func TestLanguages(t *testing.T) {
 func (l language) test(t *testing.T) {
 	w := newWorld(t, l.files(t), l.answer(t))
 	w.env = append(os.Environ(), "QUARTET_HOME="+filepath.Join(w.dir, "state"))
+	w.patience = 10 * time.Minute
 	lock := exec.Command("sh", "-c", l.lock)
 	lock.Dir = w.repo
 	said, err := lock.CombinedOutput()
