@@ -3,12 +3,11 @@ package agent
 import (
 	"crypto/sha256"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"quartet/events"
+	"quartet/internal/evidence"
 	"quartet/internal/tools"
 )
 
@@ -27,11 +26,6 @@ type repeats struct {
 	warned bool
 }
 
-// noise matches what differs between two runs of one failing command: times, durations and addresses.
-var noise = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`\d+:\d\d:\d\d[.,\d]*|[\d.]+ ?(?:[mµn]?s|sec|seconds)\b|duration_ms:? [\d.]+|0x[0-9a-f]{8,}`)
-})
-
 func (r *repeats) observe(calls []events.ToolCall, results []*events.ToolReturned) {
 	failed := slices.ContainsFunc(results, func(t *events.ToolReturned) bool { return t.Failed })
 	edited := slices.ContainsFunc(results, func(t *events.ToolReturned) bool { return t.Edit != nil })
@@ -44,7 +38,7 @@ func (r *repeats) observe(calls []events.ToolCall, results []*events.ToolReturne
 		turn = fmt.Appendf(turn, "%q %q\n", call.Name, call.Arguments)
 	}
 	for _, result := range results {
-		turn = fmt.Appendf(turn, "%q\n", noise().ReplaceAllString(result.Output, ""))
+		turn = fmt.Appendf(turn, "%q\n", evidence.Stable(result.Output))
 	}
 	if r.seen == nil {
 		r.seen = map[[sha256.Size]byte]int{}
