@@ -132,7 +132,10 @@ func next(r flow.Result) []string {
 	case r.Status == flow.Running:
 		add("quartet resume "+r.Run, "follow it, and carry it on if its process has gone")
 	case !r.Outcome.Succeeded():
-		add("quartet resume "+r.Run+knownFailures(r), "carry on from where it stopped, with its budgets renewed")
+		add("quartet resume "+r.Run, "carry on from where it stopped, with its budgets renewed")
+		if exempt := knownFailures(r); exempt != "" {
+			add("quartet resume "+r.Run+exempt, "the same, if what also fails on the base is not this job")
+		}
 		for _, is := range r.Issues {
 			if i := lastKept(r.Kept, is.ID); i >= 0 && local && !is.Outcome.Succeeded() {
 				add(git+" stash apply "+r.Kept[i].Ref, "take the unfinished work"+of(r, is))
