@@ -84,7 +84,10 @@ func newEmbedded(dir string) (*embedded, error) {
 	return &embedded{dir: dir, lock: flock.New(filepath.Join(dir, lockFile))}, nil
 }
 
-func hostChanging(err error) bool { return errors.Is(err, errNoHost) || connectionLost(err) }
+// hostChanging includes ErrNoServers, into which the client turns a refused connection.
+func hostChanging(err error) bool {
+	return isAny(err, errNoHost, nats.ErrNoServers) || connectionLost(err)
+}
 
 // InProcessConn connects to the host, and becomes the host if there is none.
 // The client calls it for every reconnect, which is all that a hand-over takes.
@@ -105,8 +108,36 @@ func (e *embedded) InProcessConn() (net.Conn, error) {
 		if e.host, err = startHost(e.dir); err != nil {
 			return nil, errors.Join(err, e.lock.Unlock())
 		}
+		go e.mend(e.host)
 	}
 	return e.host.server.InProcessConn()
+}
+
+// mendEvery is how often a host whose write has failed looks for room.
+const mendEvery = time.Second
+
+// mend ends a host after a failed write, once the disk has room: such a server refuses every
+// write until it is restarted. The next client to reconnect starts one, as after any other exit.
+func (e *embedded) mend(h *host) {
+	select {
+	case <-h.log.broken:
+	case <-h.alive.Done():
+		return
+	}
+	for full := true; full && pause(h.alive, mendEvery) == nil; {
+		full = e.diskFull()
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.host == h {
+		_ = e.stopHost() // A lock that stays is still this process's to host with.
+	}
+}
+
+func (e *embedded) stopHost() error {
+	e.host.stop()
+	e.host = nil
+	return e.lock.Unlock()
 }
 
 func (e *embedded) dialHost() (net.Conn, error) {
@@ -166,9 +197,7 @@ func (e *embedded) close() error {
 	if e.host == nil {
 		return nil
 	}
-	e.host.stop()
-	e.host = nil
-	return e.lock.Unlock()
+	return e.stopHost()
 }
 
 // TokenFile returns the path of the file that holds the embedded server's token, or "" with an outside server.

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -17,6 +18,10 @@ import (
 type host struct {
 	server *server.Server
 	guests *Listener
+	log    *serverLog
+	// alive ends at stop.
+	alive context.Context
+	end   context.CancelFunc
 }
 
 func startHost(dir string) (*host, error) {
@@ -33,14 +38,17 @@ func startHost(dir string) (*host, error) {
 	if err != nil {
 		return nil, errors.Join(err, socket.Close())
 	}
-	ns, err := startServer(dir, token)
+	log := &serverLog{broken: make(chan struct{}, 1)}
+	ns, err := startServer(dir, token, log)
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("start the embedded NATS server: %w", err), socket.Close())
 	}
-	return &host{server: ns, guests: forward(socket, ns.InProcessConn)}, nil
+	h := &host{server: ns, guests: forward(socket, ns.InProcessConn), log: log}
+	h.alive, h.end = context.WithCancel(context.Background())
+	return h, nil
 }
 
-func startServer(dir, token string) (*server.Server, error) {
+func startServer(dir, token string, log *serverLog) (*server.Server, error) {
 	ns, err := server.NewServer(&server.Options{
 		ServerName:    "quartet",
 		DontListen:    true,
@@ -54,8 +62,7 @@ func startServer(dir, token string) (*server.Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	var log fatalLog
-	ns.SetLogger(&log, false, false)
+	ns.SetLogger(log, false, false)
 	ns.Start()
 	if cause := log.cause.Load(); cause != nil {
 		ns.Shutdown()
@@ -67,6 +74,7 @@ func startServer(dir, token string) (*server.Server, error) {
 // stop cuts the guests off first, because a server that is shutting down
 // answers "not found" for messages that it has.
 func (h *host) stop() {
+	h.end()
 	_ = h.guests.Close()
 	h.server.Shutdown()
 	h.server.WaitForShutdown()
@@ -105,12 +113,23 @@ func replaceFile(path, text string) error {
 	return os.Rename(path+".new", path)
 }
 
-// fatalLog keeps the reason why the server could not start, which Start only logs.
-type fatalLog struct{ cause atomic.Pointer[string] }
+// serverLog catches what the server only logs: why it could not start, and that it has stopped writing.
+type serverLog struct {
+	cause  atomic.Pointer[string]
+	broken chan struct{}
+}
 
-func (l *fatalLog) Fatalf(format string, v ...any) { l.cause.Store(new(fmt.Sprintf(format, v...))) }
-func (*fatalLog) Errorf(string, ...any)            {}
-func (*fatalLog) Warnf(string, ...any)             {}
-func (*fatalLog) Noticef(string, ...any)           {}
-func (*fatalLog) Debugf(string, ...any)            {}
-func (*fatalLog) Tracef(string, ...any)            {}
+func (l *serverLog) Errorf(format string, v ...any) {
+	if text := strings.ToLower(fmt.Sprintf(format, v...)); strings.Contains(text, "critical write error") || strings.Contains(text, "will be disabled") {
+		select {
+		case l.broken <- struct{}{}:
+		default:
+		}
+	}
+}
+
+func (l *serverLog) Fatalf(format string, v ...any) { l.cause.Store(new(fmt.Sprintf(format, v...))) }
+func (*serverLog) Warnf(string, ...any)             {}
+func (*serverLog) Noticef(string, ...any)           {}
+func (*serverLog) Debugf(string, ...any)            {}
+func (*serverLog) Tracef(string, ...any)            {}

@@ -138,6 +138,11 @@ func (q *Queue) leave(waiter chan handout) bool {
 func (q *Queue) serve() {
 	for q.wanted() {
 		job, err := q.pullJob()
+		if errors.Is(err, ErrFull) {
+			// A full disk is for the writers to report. Their jobs go on when it has room.
+			_ = pause(q.store.open, mendEvery)
+			continue
+		}
 		if job == nil && (err == nil || errors.Is(err, ErrUnavailable)) {
 			continue
 		}
@@ -186,7 +191,7 @@ func (q *Queue) pullJob() (*Job, error) {
 	switch {
 	case err == nil:
 		return job, nil
-	case q.store.open.Err() != nil || errors.Is(err, ErrUnavailable):
+	case q.store.open.Err() != nil || isAny(err, ErrUnavailable, ErrFull):
 		_ = job.Retry(0)
 		return nil, nil
 	default:

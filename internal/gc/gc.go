@@ -58,6 +58,10 @@ func (c *Collector) Collect(ctx context.Context) (Report, error) {
 		return c.report, err
 	}
 	began := time.Now()
+	// This comes first because the store needs a little room to clear anything.
+	if err := c.Host.Sweep(c.Before); err != nil {
+		c.note("some workspaces stay: %v", err)
+	}
 	before, err := c.Store.Size(ctx)
 	for _, step := range []func(context.Context) error{c.Store.FinishClearing, c.clearRuns, c.sweepBlobs} {
 		if err == nil {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"quartet/internal/history"
 	"quartet/internal/source"
 	"quartet/store"
 )
@@ -20,8 +21,8 @@ const stepsEndWithin = 7 * 24 * time.Hour
 // sweepHost clears this host's files of runs that are gone. Whatever appeared since began
 // may belong to a run that was not listed. So may a repository in its first hour.
 func (c *Collector) sweepHost(began time.Time) {
-	if err := c.Host.Sweep(c.Before); err != nil {
-		c.note("some workspaces stay: %v", err)
+	if len(c.report.Runs) > 0 {
+		_ = os.Remove(filepath.Join(c.Home, history.MemoFile)) // It holds their titles, and is only a cache.
 	}
 	idle := began.Add(-store.BlobGrace)
 	if c.Before.Before(idle) {

@@ -88,8 +88,9 @@ func isTurn(data events.Data) bool {
 func (c *Claim) Record(ctx context.Context, data events.Data) error {
 	lingering, cancel := Linger(ctx)
 	defer cancel()
-	for first, began := true, time.Now(); ; first = false {
-		_, err := c.Log.Record(lingering, func(s *flow.State) (events.Data, error) {
+	id, began := events.NewID(), time.Now()
+	for first := true; ; first = false {
+		_, err := c.Log.record(lingering, id, func(s *flow.State) (events.Data, error) {
 			if !c.heldIn(s) {
 				return nil, ErrFenced
 			}

@@ -26,6 +26,8 @@ type Run struct {
 	mu     sync.Mutex
 	state  flow.State
 	cursor store.Cursor
+	// doubtful holds the id of each event that a failing disk may have stored after all, and whether it has been read since.
+	doubtful map[string]bool
 }
 
 // New returns a run of which nothing has been read yet.
@@ -83,9 +85,14 @@ func (r *Run) Derivation(tree string) (events.Edit, bool) {
 // Record appends the event that decide returns, and reports whether there was one. When somebody
 // else appended first, it catches up and asks again. So decide must do no work that cannot be repeated.
 func (r *Run) Record(ctx context.Context, decide func(*flow.State) (events.Data, error)) (bool, error) {
+	return r.record(ctx, events.NewID(), decide)
+}
+
+// record may be repeated with the same id after store.ErrFull.
+func (r *Run) record(ctx context.Context, id string, decide func(*flow.State) (events.Data, error)) (bool, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	for id := events.NewID(); ; {
+	for !r.doubtful[id] {
 		data, err := decide(&r.state)
 		if data == nil || err != nil {
 			return false, err
@@ -99,6 +106,9 @@ func (r *Run) Record(ctx context.Context, decide func(*flow.State) (events.Data,
 			}
 			return true, r.evolve(e, cursor)
 		}
+		if errors.Is(err, store.ErrFull) {
+			r.doubt(id)
+		}
 		if !errors.Is(err, store.ErrConflict) {
 			return false, err
 		}
@@ -106,6 +116,14 @@ func (r *Run) Record(ctx context.Context, decide func(*flow.State) (events.Data,
 			return false, err
 		}
 	}
+	return true, nil
+}
+
+func (r *Run) doubt(id string) {
+	if r.doubtful == nil {
+		r.doubtful = map[string]bool{}
+	}
+	r.doubtful[id] = false
 }
 
 func (r *Run) pool(data events.Data) events.Pool {
@@ -124,6 +142,9 @@ func (r *Run) catchUp(ctx context.Context) error { return r.store.Read(ctx, r.id
 func (r *Run) evolve(e events.Event, cursor store.Cursor) error {
 	if err := flow.Evolve(&r.state, e); err != nil {
 		return fmt.Errorf("run %s: %w", r.id, err)
+	}
+	if _, doubted := r.doubtful[e.ID]; doubted {
+		r.doubtful[e.ID] = true
 	}
 	r.cursor = cursor
 	return nil
