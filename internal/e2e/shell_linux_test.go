@@ -71,11 +71,11 @@ func TestShellCommandsAreBounded(t *testing.T) {
 	w := newWorld(t, checkedFiles(nil), func(r scripted.Request) scripted.Reply {
 		switch {
 		case r.HasTool("verdict"):
-			assert.NoError(t, errors.Join(plain.awaitEnd(), detached.awaitEnd()), "a background process outlived its step")
+			assert.NoError(t, errors.Join(plain.awaitEnd(), detached.awaitEnd()), "a background process outlived its step") //nolint:testifylint // This is not the goroutine of the test.
 		case r.Turn() == 1:
 			assert.Less(t, highWaterMiB(t, pid.Load()), 150, "the worker held the output")
 			started := errors.Join(plain.awaitStart(), detached.awaitStart(), stubborn.awaitStart())
-			assert.NoError(t, errors.Join(started, stubborn.awaitEnd()), "a process outlived its command's time limit")
+			assert.NoError(t, errors.Join(started, stubborn.awaitEnd()), "a process outlived its command's time limit") //nolint:testifylint // Likewise.
 		}
 		return model(r)
 	})
