@@ -7,5 +7,6 @@ repos: ["https://git.example.com/team/*"]
 max_cost_usd: 10
 max_run_cost_usd: 50
 
-# The log and the blobs may each grow to 8 GiB. New runs are refused before a node's disk is full.
-nats: {max_bytes: 8589934592}
+# The log and the blobs may each grow to 2 GiB, so new runs are refused before a node's disk is full.
+# NATS reserves both at once, out of three quarters of the free disk. Raise it to fit your nodes.
+nats: {max_bytes: 2147483648}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
@@ -22,11 +21,15 @@ import (
 //  3. A mark among the keys says for good that the run existed, so a repeated issue does not start it again.
 //  4. The fence is purged, so the run can be imported.
 const (
-	fenceType events.Type = "run.cleared"
-	fenceBody             = `{"type":"run.cleared"}`
+	fenceType = "run.cleared"
+	fenceBody = `{"type":"` + fenceType + `"}`
 )
 
 func isFence(body []byte) bool { return bytes.Equal(body, []byte(fenceBody)) }
+
+func fenceSubject(run string) string {
+	return events.Event{Run: run, Type: fenceType}.Subject(events.NoPool)
+}
 
 func clearedSubject(run string) string { return keyPrefix + "cleared-" + run }
 
@@ -49,7 +52,7 @@ func (s *Store) Clear(ctx context.Context, run string, end Cursor) error {
 		return err
 	}
 	filter := events.RunFilter(run)
-	fence := &nats.Msg{Subject: strings.TrimSuffix(filter, ">") + string(fenceType) + ".-.-", Data: []byte(fenceBody)}
+	fence := &nats.Msg{Subject: fenceSubject(run), Data: []byte(fenceBody)}
 	// A user who may append but not purge must learn so before the fence spoils the run. This purges nothing.
 	if err := s.purge(ctx, LogStream, fence.Subject, 1); err != nil {
 		return fmt.Errorf("clear run %s: %w", run, err)
@@ -102,7 +105,7 @@ func (s *Store) FinishClearing(ctx context.Context) error {
 // WasCleared tells a run that Clear deleted from one that never began. Ask it after reading has found no run.
 func (s *Store) WasCleared(ctx context.Context, run string) (bool, error) {
 	// The mark is written before the fence goes, so this order cannot miss both.
-	for _, subject := range []string{strings.TrimSuffix(events.RunFilter(run), ">") + string(fenceType) + ".>", clearedSubject(run)} {
+	for _, subject := range []string{fenceSubject(run), clearedSubject(run)} {
 		if _, err := s.ask(ctx, LogStream, server.JSApiMsgGetRequest{LastFor: subject}); !errors.Is(err, ErrNotFound) {
 			return err == nil, err
 		}

@@ -129,6 +129,9 @@ func (a *app) prepareService(ctx context.Context, s service) (*slog.Logger, erro
 	if err := a.store.OpenInbox(ctx); err != nil {
 		return nil, err
 	}
+	if slices.Contains(s.roles, events.Courier) && len(a.operator.Repos) == 0 {
+		log.Warn("every published issue will be rejected, because the operator's settings have no `repos`")
+	}
 	agents := slices.DeleteFunc(slices.Clone(s.roles), func(role events.Role) bool { return role == events.Coordinator || role == events.Courier })
 	if len(agents) == 0 {
 		return log, nil

@@ -57,7 +57,7 @@ func (a *app) watch(ctx context.Context, run *journal.Run) (*flow.State, error) 
 		notices = progress
 	}
 	defer progress.Close()
-	defer a.warnUnserved(ctx, run, notices)()
+	defer a.keepWarning(ctx, run, notices)()
 
 	// A run that was resumed has finished before.
 	state, known := &flow.State{}, journal.View(run, func(s *flow.State) int { return s.Seq })
@@ -79,16 +79,31 @@ func (a *app) watch(ctx context.Context, run *journal.Run) (*flow.State, error) 
 	return nil, err
 }
 
-// warnUnserved says, until stop is called, whenever a run of the shared pool waits for a role that has no worker.
+// unserved returns a sentence for a run that waits for a worker which is not there, or else "".
+func (a *app) unserved(ctx context.Context, run *journal.Run) (string, error) {
+	foreground := journal.View(run, func(s *flow.State) bool { return s.Pool == events.Pool(s.Run) && s.Finished == nil })
+	// With an outside server, a foreground run's process may be alive on another machine.
+	if foreground && a.operator.NATS.URL == "" && !a.served(events.Pool(run.ID())) {
+		return fmt.Sprintf("There is no worker for this run: its process has ended. Carry on with `quartet resume %s`.", run.ID()), nil
+	}
+	return fleet.Notice(ctx, a.store, journal.View(run, fleet.Needs))
+}
+
+// warnUnserved is keepWarning for a command that serves a foreground run by itself.
 func (a *app) warnUnserved(ctx context.Context, run *journal.Run, out io.Writer) (stop func()) {
 	if journal.View(run, func(s *flow.State) bool { return s.Pool != events.SharedPool }) {
 		return func() {}
 	}
+	return a.keepWarning(ctx, run, out)
+}
+
+// keepWarning says, until stop is called, whenever the run comes to be unserved.
+func (a *app) keepWarning(ctx context.Context, run *journal.Run, out io.Writer) (stop func()) {
 	ctx, cancel := context.WithCancel(ctx)
 	var looking sync.WaitGroup
 	looking.Go(func() {
 		for said, tick := "", time.Tick(time.Second); ctx.Err() == nil; {
-			if notice, err := fleet.Notice(ctx, a.store, journal.View(run, fleet.Needs)); err == nil && notice != said {
+			if notice, err := a.unserved(ctx, run); err == nil && notice != said {
 				if said = notice; notice != "" {
 					fmt.Fprintln(out, notice)
 				}

@@ -66,7 +66,7 @@ func TestStaleCourierDeliversNothing(t *testing.T) {
 	run, frozen := p.submit("Add a note"), make(chan *worker, 1)
 	p.worker("coordinator", "coder", "qa", "reviewer")
 	born := make(chan *worker, 1)
-	tap := p.tap(url, func(e events.Event) bool {
+	tap := p.tap(url, func(events.Event) bool {
 		if len(frozen) == 0 {
 			stale := <-born
 			stale.signal(syscall.SIGSTOP)

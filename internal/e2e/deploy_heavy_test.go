@@ -157,11 +157,11 @@ func TestDeployKubernetes(t *testing.T) {
 	secrets, containers := deploySecrets(t), 0
 	for documents := yaml.NewDecoder(strings.NewReader(built)); ; {
 		var m manifest
-		if err := documents.Decode(&m); errors.Is(err, io.EOF) {
+		err := documents.Decode(&m)
+		if errors.Is(err, io.EOF) {
 			break
-		} else {
-			require.NoError(t, err)
 		}
+		require.NoError(t, err)
 		for _, c := range m.Spec.Template.Spec.Containers {
 			if containers++; c.Name == "nats" {
 				requireNATSEnvironment(t, c.environment(secrets), secrets)

@@ -71,6 +71,9 @@ func TestGCClearsThisHostsLeftovers(t *testing.T) {
 		}
 	}
 	require.NotEmpty(t, entries("work/slots/*"))
+	watch := w.launch("", nil, "watch", "last")
+	w.eventually("watch says that nobody works", func() bool { return strings.Contains(watch.log(), "quartet resume") })
+	watch.kill()
 
 	ageMirrors()
 	assert.Len(t, w.gc().Runs, 1)

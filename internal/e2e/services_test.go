@@ -142,12 +142,12 @@ func (w *world) scrape(s *worker) map[string]float64 {
 			for _, label := range m.GetLabel() {
 				labels = append(labels, label.GetName()+"="+label.GetValue())
 			}
-			key := name
+			key := []string{name}
 			for _, label := range slices.Sorted(slices.Values(labels)) {
 				_, value, _ := strings.Cut(label, "=")
-				key += " " + value
+				key = append(key, value)
 			}
-			values[key] = m.GetGauge().GetValue() + m.GetCounter().GetValue() + float64(m.GetHistogram().GetSampleCount())
+			values[strings.Join(key, " ")] = m.GetGauge().GetValue() + m.GetCounter().GetValue() + float64(m.GetHistogram().GetSampleCount())
 		}
 	}
 	return values

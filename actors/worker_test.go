@@ -1,0 +1,39 @@
+package actors
+
+import (
+	"context"
+	"log/slog"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"quartet/events"
+	"quartet/internal/journal"
+	"quartet/internal/natstest"
+	"quartet/store"
+)
+
+func TestJobThatPanicsComesAgainAndHoldsUpNoOther(t *testing.T) {
+	s := natstest.Store(t)
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	for _, run := range []string{"bad", "good"} {
+		_, _, err := s.Append(ctx, store.Cursor{}, events.New(run, &events.RunCancelled{}), events.SharedPool)
+		require.NoError(t, err)
+	}
+
+	var seen []string
+	w := &Worker{Store: s, Runs: journal.NewCache(s), Pool: events.SharedPool, Slots: 1, Lease: time.Hour, Log: slog.New(slog.DiscardHandler)}
+	require.NoError(t, w.Serve(ctx, Actor{Role: events.Coordinator, Act: func(_ context.Context, _ *Worker, job *store.Job) error {
+		if seen = append(seen, job.Run); len(seen) == 3 {
+			cancel()
+		}
+		if job.Run == "bad" && job.Deliveries == 1 {
+			panic("a bug")
+		}
+		return nil
+	}}))
+	assert.ElementsMatch(t, []string{"bad", "good", "bad"}, seen)
+}
