@@ -45,7 +45,7 @@ func (d *Desk) openBox(ctx context.Context, spec sandbox.Spec) (*sandbox.Box, er
 	spec.Repo, spec.Dir = d.Started.Repo, files.Dir
 	spec.Writable, spec.ReadOnly = []string{files.GitDir}, slices.Concat(spec.ReadOnly, files.Shared)
 	spec.Cache = sandbox.AgentCache
-	if d.runsChecks() {
+	if runsChecks(d.Step) {
 		spec.Cache = sandbox.ChecksCache
 	}
 	if len(d.Started.Workflow.Scripts) > 0 {

@@ -40,13 +40,12 @@ func (d *Desk) runCheck(ctx context.Context, tree string, check events.Check) (e
 
 // CheckBase runs setup and the checks on the base of a run that is never started. It records nothing.
 func (o *Office) CheckBase(ctx context.Context, run *events.RunStarted) ([]events.CheckResult, error) {
-	trees, err := o.Host.Trees(ctx, run.Base, nil)
+	claim := &journal.Claim{Brief: flow.Brief{Started: run, Policy: run.Policy, Base: run.Base.Tree, Step: events.StepRequested{Role: events.QA}}}
+	r, err := o.newRoom(ctx, claim)
 	if err != nil {
 		return nil, err
 	}
-	r := &room{trees: trees}
-	defer r.close()
-	brief := flow.Brief{Started: run, Policy: run.Policy, Base: run.Base.Tree, Step: events.StepRequested{Role: events.QA}}
-	d := &Desk{Claim: &journal.Claim{Brief: brief}, Trees: trees, office: o, room: r, now: run.Base.Tree}
+	defer o.close(r)
+	d := &Desk{Claim: claim, Trees: r.shelf.trees, office: o, room: r, now: run.Base.Tree}
 	return d.Check(ctx, d.now)
 }

@@ -102,20 +102,19 @@ func (d *Desk) open(ctx context.Context) error {
 }
 
 func (d *Desk) checkOut(ctx context.Context, tree string, clean bool) (err error) {
-	d.room.setUp = d.room.setUp && !clean
-	if d.room.files != nil {
-		return d.room.files.Reset(ctx, tree, clean)
+	r := d.room
+	r.setUp = r.setUp && !clean
+	if r.files != nil {
+		return r.files.Reset(ctx, tree, clean)
 	}
-	d.office.sweep()
-	slot := string(d.Step.Role)
-	if d.runsChecks() {
-		slot = string(events.ModeChecks)
+	if r.files = d.office.inherit(r); r.files != nil {
+		return r.files.Reuse(ctx, tree, d.Base)
 	}
-	d.room.files, err = d.Trees.Checkout(ctx, workspace.Options{
-		Slot: d.Started.Repo + " " + slot, Tree: tree, Head: d.Base, Ignore: d.Started.Workflow.Ignore,
+	r.files, err = d.Trees.Checkout(ctx, workspace.Options{
+		Slot: r.slot.repo + " " + r.slot.kind, Tree: tree, Head: d.Base, Ignore: d.Started.Workflow.Ignore,
 	})
 	return err
 }
 
-// runsChecks reports whether this desk's commands are Quartet's own, with no model to write them.
-func (d *Desk) runsChecks() bool { return d.Step.Role == events.QA && d.Step.Turns == 0 }
+// runsChecks reports whether a step's commands are Quartet's own, with no model to write them.
+func runsChecks(step events.StepRequested) bool { return step.Role == events.QA && step.Turns == 0 }

@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -115,6 +116,18 @@ func (w *Workspace) Reset(ctx context.Context, tree string, clean bool) error {
 		return err
 	}
 	return w.renewGitDir(ctx)
+}
+
+// Reuse makes the workspace what a new checkout of these trees would be, and writes only the files that differ.
+func (w *Workspace) Reuse(ctx context.Context, tree, head string) error {
+	root, err := w.trees.root(ctx, cmp.Or(head, tree))
+	if err != nil {
+		return err
+	}
+	w.mu.Lock()
+	w.head = root
+	w.mu.Unlock()
+	return w.Reset(ctx, tree, true)
 }
 
 // settle undoes changes until there are none, since a .gitignore that is put back can uncover more.
