@@ -25,6 +25,7 @@ const (
 
 // contender is an agent that can do the job.
 type contender struct {
+	name string
 	// command prepares an empty home for the agent, and returns what starts it.
 	command func(w *world) *exec.Cmd
 	shell   func(command string) scripted.Call
@@ -36,6 +37,7 @@ type contender struct {
 
 // quartetContender keeps every default that costs time: the sandbox, disk sync and file recording.
 var quartetContender = contender{
+	name: "quartet",
 	command: func(w *world) *exec.Cmd {
 		// Only the budgets are raised, so that a long job is neither stopped nor compacted.
 		require.NoError(w.t, writeFile(filepath.Join(w.dir, "config/quartet/config.yaml"), fmt.Sprintf(
@@ -72,7 +74,9 @@ func jobFiles(count int) map[string]string {
 // job scripts the model, and times the harness from each reply to the next request.
 type job struct {
 	contender
-	turns int
+	files, turns int
+	// latency is how long the model thinks, which is no part of any figure but the wall time.
+	latency time.Duration
 	// since is when the harness last got control. Requests come one at a time.
 	since time.Time
 	waits []time.Duration
@@ -85,6 +89,7 @@ func (j *job) script(r scripted.Request) scripted.Reply {
 		return approve()
 	}
 	j.waits = append(j.waits, r.Time.Sub(j.since))
+	time.Sleep(j.latency)
 	turn := r.Turn()
 	if want := fmt.Sprintf("first%d\n", (turn-1)%100); turn > 0 && turn <= j.turns && !strings.Contains(r.Last().Text, want) {
 		return scripted.Fail(400, "the command's output is missing: "+r.Last().Text)
@@ -116,10 +121,10 @@ func (j *job) play(w *world, watch func(pid int)) time.Duration {
 	return took
 }
 
-// benchJob reports the medians of several plays. An untimed play comes first, so the state directory and the caches exist.
-func benchJob(b *testing.B, c contender, files, turns int) {
-	j := &job{contender: c, turns: turns}
-	w := newWorld(b, jobFiles(files), j.script, scripted.Forget())
+// bench reports the medians of several plays. An untimed play comes first, so the state directory and the caches exist.
+func (j *job) bench(b *testing.B) {
+	turns := j.turns
+	w := newWorld(b, jobFiles(j.files), j.script, scripted.Forget())
 	j.play(w, func(int) {})
 	cold := j.waits[0]
 
@@ -146,14 +151,18 @@ func benchJob(b *testing.B, c contender, files, turns int) {
 }
 
 func BenchmarkJob(b *testing.B) {
-	b.Run("quartet/turns=100", func(b *testing.B) { benchJob(b, quartetContender, 100, 100) })
-	b.Run("quartet/turns=1000", func(b *testing.B) { benchJob(b, quartetContender, 100, 1000) })
-	b.Run("quartet/files=10000", func(b *testing.B) { benchJob(b, quartetContender, 10_000, 100) })
-	b.Run("git-snapshot/files=10000", benchGitSnapshot)
+	contenders := []contender{quartetContender}
 	if dir := os.Getenv("QUARTET_BENCH_PEERS"); dir != "" {
-		b.Run("pi/turns=100", func(b *testing.B) { benchJob(b, pi(dir), 100, 100) })
-		b.Run("codex/turns=100", func(b *testing.B) { benchJob(b, codex(dir), 100, 100) })
+		contenders = append(contenders, pi(dir), codex(dir))
 	}
+	for _, c := range contenders {
+		b.Run(c.name+"/turns=100", (&job{contender: c, files: 100, turns: 100}).bench)
+		// A real model takes seconds, in which caches cool and idle resources may be given up.
+		b.Run(c.name+"/latency=600ms", (&job{contender: c, files: 100, turns: 11, latency: 600 * time.Millisecond}).bench)
+	}
+	b.Run("quartet/turns=1000", (&job{contender: quartetContender, files: 100, turns: 1000}).bench)
+	b.Run("quartet/files=10000", (&job{contender: quartetContender, files: 10_000, turns: 100}).bench)
+	b.Run("git-snapshot/files=10000", benchGitSnapshot)
 }
 
 // benchGitSnapshot times what an agent that records files with git pays on each turn, when nothing has changed.

@@ -20,6 +20,7 @@ func pi(dir string) contender {
 		New string `json:"newText"`
 	}
 	return contender{
+		name: "pi",
 		command: func(w *world) *exec.Cmd {
 			w.inHome(".pi/agent/settings.json", `{"enableInstallTelemetry": false, "compaction": {"enabled": false}}`)
 			w.inHome(".pi/agent/models.json", fmt.Sprintf(
@@ -44,6 +45,7 @@ func pi(dir string) contender {
 func codex(dir string) contender {
 	run := func(command string) scripted.Call { return scripted.Use("exec_command", args{"cmd": command}) }
 	return contender{
+		name: "codex",
 		command: func(w *world) *exec.Cmd {
 			w.inHome(".codex/config.toml", fmt.Sprintf(codexSettings, w.model.URL))
 			found, err := filepath.Glob(filepath.Join(dir, "node_modules/@openai/codex-*/vendor/*/*/codex"))

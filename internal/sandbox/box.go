@@ -5,22 +5,28 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"quartet/internal/sandbox/keeper"
 )
 
-// restAfter is how long a box with no process in it keeps its keeper. A wait for a model is longer,
-// and a new keeper costs little beside it.
-const restAfter = 500 * time.Millisecond
+// A new keeper costs as much as several commands, so a box keeps its own while it waits for a model.
+// But a worker may hold hundreds of waiting steps, so beyond KeptAwake, a box with no process in it rests.
+const (
+	KeptAwake = 8
+	restAfter = 500 * time.Millisecond
+)
 
 var errClosed = errors.New("the sandbox is closed")
 
 // Box is one sandbox, for one step. Its commands share a home, a /tmp, a loopback and their background processes.
-// While nothing runs in it, it holds no process and next to no memory. It is safe for concurrent use.
+// While it rests, it holds no process and next to no memory. It is safe for concurrent use.
 type Box struct {
 	plan    keeper.Plan
 	scratch scratch
+	// awake counts the keepers of all the sandbox's boxes.
+	awake *atomic.Int32
 
 	mu      sync.Mutex
 	keeper  *keeper.Keeper // nil while the box rests
@@ -79,7 +85,9 @@ func (b *Box) acquire(ctx context.Context) (*keeper.Keeper, error) {
 	}
 	err := ctx.Err()
 	if err == nil && b.keeper == nil {
-		b.keeper, err = keeper.Start(ctx, b.plan)
+		if b.keeper, err = keeper.Start(ctx, b.plan); err == nil {
+			b.awake.Add(1)
+		}
 	}
 	if err != nil {
 		return nil, err
@@ -102,7 +110,7 @@ func (b *Box) release() {
 func (b *Box) rest() {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.idle() {
+	if b.awake.Load() > KeptAwake && b.idle() {
 		_ = b.dismiss() // it had nothing to kill, and the next command gets a new one
 	}
 }
@@ -120,5 +128,6 @@ func (b *Box) dismiss() error {
 	if b.keeper = nil; k == nil {
 		return nil
 	}
+	b.awake.Add(-1)
 	return k.Close()
 }

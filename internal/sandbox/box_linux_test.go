@@ -81,7 +81,7 @@ func TestBackgroundLivesUntilClose(t *testing.T) {
 		box.must("mkfifo go; (read x <go; head -c 300000 /dev/zero && echo survived >go) &")
 		assert.Equal(t, "survived", box.must("echo >go; cat go"), "late output neither blocks nor kills")
 
-		box.rest()
+		box.restInACrowd()
 		assert.False(t, box.Idle())
 		assert.True(t, plain.alive() && detached.alive())
 		require.NoError(t, box.Close())
@@ -97,11 +97,19 @@ func TestEndlessBackgroundOutputDoesNotHoldACommand(t *testing.T) {
 	assert.Zero(t, result.Exit)
 }
 
+func (b *Box) restInACrowd() {
+	b.awake.Add(KeptAwake)
+	defer b.awake.Add(-KeptAwake)
+	b.rest()
+}
+
 func TestRestingBoxKeepsItsFiles(t *testing.T) {
 	eachTier(t, func(t *testing.T, s *site) {
 		box := s.open()
 		box.must("echo a >$TMPDIR/x; echo b >~/x; mkdir -p ~/ro/sub; chmod 500 ~/ro")
 		box.rest()
+		assert.NotNil(t, box.keeper, "a box that is not crowded stays awake")
+		box.restInACrowd()
 		assert.Nil(t, box.keeper)
 		assert.Equal(t, "a\nb", box.must("cat $TMPDIR/x ~/x"))
 		assert.False(t, s.open().can("test -e $TMPDIR/x -o -e ~/x"))

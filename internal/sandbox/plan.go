@@ -32,7 +32,7 @@ func (s *Sandbox) open(ctx context.Context, m method, spec Spec) (*Box, error) {
 		host: s.host(), tools: s.tools(), spec: spec, grant: s.settings.granted(spec, s.host()), isolated: m.isolated,
 		home: filepath.Join(scratch.dir, "home"), tmp: filepath.Join(scratch.dir, "tmp"), cache: s.cacheDir(spec),
 	}
-	box := &Box{scratch: scratch}
+	box := &Box{scratch: scratch, awake: &s.awake}
 	if err = l.furnish(); err == nil {
 		box.plan = l.plan()
 		m.apply(&box.plan)

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"quartet/internal/sandbox/keeper"
 )
@@ -83,6 +84,7 @@ type Sandbox struct {
 	tools    func() tools
 	methods  func() []method // the best first
 
+	awake   atomic.Int32
 	probing sync.Mutex
 	chosen  *method
 }
