@@ -64,6 +64,7 @@ func (c coder) followUp(ctx context.Context) (string, error) {
 	if c.NewFeedback {
 		b.Feedback = c.Feedback
 	}
+	b.Untouched = c.Now() == c.Base
 	b.AddNewAnswers(ctx)
 	b.AddChanged(ctx, c.Since)
 	owed, err := obligations.List(ctx, c.Desk)
