@@ -54,8 +54,8 @@ func (a *app) begin(ctx context.Context, order courier.Order) (*journal.Run, err
 	order.Flags = attendedByDefault(given)
 	// The sandbox's probe, git and the store's opening take most of the time before the first request, so they overlap.
 	survey := sync.OnceValues(func() (*courier.Draft, error) { return (&courier.Courier{Operator: a.operator}).Survey(ctx, order) })
-	go a.sandbox.Probe(ctx) //nolint:errcheck // ready asks for the answer
-	go survey()             //nolint:errcheck // it is asked again below
+	go a.sandbox.Recall(ctx) //nolint:errcheck // ready asks for the answer
+	go survey()              //nolint:errcheck // it is asked again below
 	if err := a.connect(ctx); err != nil {
 		return nil, err
 	}
@@ -93,7 +93,7 @@ func (a *app) ready(ctx context.Context, w events.Workflow, policy events.Policy
 	if err := a.models.Check(w, policy.Models); err != nil {
 		return err
 	}
-	tier, err := a.sandbox.Probe(ctx)
+	tier, err := a.sandbox.Recall(ctx)
 	for _, weakness := range tier.Weaker {
 		fmt.Fprintf(os.Stderr, "Sandbox %s: %s\n", tier.Name, weakness)
 	}

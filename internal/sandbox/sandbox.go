@@ -87,6 +87,8 @@ type Sandbox struct {
 	awake   atomic.Int32
 	probing sync.Mutex
 	chosen  *method
+	// recalled means that another process chose it.
+	recalled bool
 }
 
 // New returns a sandbox that keeps its caches under stateDir. Commands can read neither stateDir nor
@@ -114,6 +116,9 @@ func (s *Sandbox) Open(ctx context.Context, spec Spec) (*Box, error) {
 		return nil, err
 	}
 	box, err := s.open(ctx, m, spec)
+	if err != nil && ctx.Err() == nil && s.forget() {
+		return s.Open(ctx, spec)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("open a sandbox in %s: %w", spec.Dir, err)
 	}
@@ -131,10 +136,12 @@ func (s *Sandbox) method(ctx context.Context) (method, error) {
 	}
 	go sweep(s.scratchRoot())
 	var failures []string
-	for _, m := range s.methods() {
+	for i, m := range s.methods() {
 		err := s.try(ctx, m)
 		if err == nil {
-			s.chosen = &m
+			if s.chosen = &m; i == 0 {
+				s.note()
+			}
 			return m, nil
 		}
 		if ctx.Err() != nil {
