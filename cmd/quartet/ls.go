@@ -33,6 +33,8 @@ func (a *app) lsCommand() *cobra.Command {
 			if err := a.connect(cmd.Context()); err != nil {
 				return err
 			}
+			// A program would take a list that was cut short for the whole.
+			all = all || a.json && !cmd.Flags().Changed("limit")
 			page := history.Page{Memo: filepath.Join(a.operator.Home, history.MemoFile)}
 			if !all {
 				// The extra run shows whether the list goes on.
@@ -50,7 +52,7 @@ func (a *app) lsCommand() *cobra.Command {
 		},
 	}
 	cmd.Flags().IntVarP(&limit, "limit", "n", 20, "list the newest `N` runs")
-	cmd.Flags().BoolVarP(&all, "all", "a", false, "list every run")
+	cmd.Flags().BoolVarP(&all, "all", "a", false, "list every run (the default with --json)")
 	cmd.MarkFlagsMutuallyExclusive("limit", "all")
 	return cmd
 }
