@@ -54,8 +54,11 @@ func (s *Store) Clear(ctx context.Context, run string, end Cursor) error {
 	filter := events.RunFilter(run)
 	fence := &nats.Msg{Subject: fenceSubject(run), Data: []byte(fenceBody)}
 	// A user who may append but not purge must learn so before the fence spoils the run. This purges nothing.
-	if err := s.purge(ctx, LogStream, fence.Subject, 1); err != nil {
-		return fmt.Errorf("clear run %s: %w", run, err)
+	if !s.mayPurge.Load() {
+		if err := s.purge(ctx, LogStream, fence.Subject, 1); err != nil {
+			return fmt.Errorf("clear run %s: %w", run, err)
+		}
+		s.mayPurge.Store(true)
 	}
 	sequence, err := s.publishAfter(ctx, fence, filter, end.mark.stream)
 	if errors.Is(err, ErrFull) {
@@ -92,7 +95,7 @@ func (s *Store) clearBehind(ctx context.Context, run string, fence uint64) error
 	if err := s.publish(ctx, s.log, clearedSubject(run), nil); err != nil {
 		return err
 	}
-	return s.purge(ctx, LogStream, events.RunFilter(run), fence)
+	return s.purge(ctx, LogStream, fenceSubject(run), fence)
 }
 
 // FinishClearing completes each Clear that was cut short.

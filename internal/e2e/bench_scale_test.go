@@ -220,3 +220,22 @@ func timeBareHops(b *testing.B, steps int) time.Duration {
 	left.Wait()
 	return time.Since(began)
 }
+
+// BenchmarkGC times gc on a store of -stored-runs runs: once with all of them kept, and once with all cleared.
+func BenchmarkGC(b *testing.B) {
+	for b.Loop() {
+		w := newWorld(b, ordealFiles(), playOrdeal)
+		w.patience = time.Hour
+		log, home := w.events(w.start("run", longOrdeal.title, "--json").result(0).Run), w.dir+"/full"
+		_, runs := fillStore(b, home+"/nats", log, log)
+		w.env = append(w.env, "QUARTET_HOME="+home)
+
+		began := time.Now()
+		assert.Contains(b, w.start("gc").expect(0), "Cleared 0 runs")
+		b.ReportMetric(time.Since(began).Seconds(), "s/keeping")
+		began = time.Now()
+		assert.Len(b, w.gc().Runs, len(runs)+1)
+		b.ReportMetric(time.Since(began).Seconds(), "s/clearing")
+	}
+	b.ReportMetric(0, "ns/op")
+}
