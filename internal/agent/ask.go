@@ -41,7 +41,7 @@ func (l *loop) ask(ctx context.Context) error {
 	switch {
 	case l.repeats.count >= warnRepeatsAt && !l.repeats.warned:
 		return l.say(ctx, events.PromptRepeating, prompts.Repeating(), nil)
-	case left <= convergeAt && l.used > 0 && !l.converged && l.role.Mode != events.ModeText:
+	case l.shouldConverge(left):
 		return l.say(ctx, events.PromptConverge, prompts.Converge(left, l.lastCall()), nil)
 	}
 	if err := l.wait(ctx); err != nil {
@@ -52,6 +52,12 @@ func (l *loop) ask(ctx context.Context) error {
 		return l.failed(ctx, err, reply.Usage)
 	}
 	return l.record(ctx, &events.ModelReplied{Step: l.desk.Step.Step, Reply: l.redacted(reply)})
+}
+
+// shouldConverge warns once as the turns run low, and again before the last: a small model may have done the work, and just not said so.
+func (l *loop) shouldConverge(left int) bool {
+	due := left <= convergeAt && l.warnedAt == 0 || left == 1 && l.warnedAt != 1
+	return due && l.used > 0 && l.role.Mode != events.ModeText
 }
 
 // lastCall names the tool that ends the step. Outside the tool loop there is none.

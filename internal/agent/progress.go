@@ -28,8 +28,10 @@ type progress struct {
 
 	attempt
 	// These count within the step, so a resume renews them. It may bring a larger context too.
-	used, failures               int
-	noted, converged, overflowed bool
+	used, failures    int
+	noted, overflowed bool
+	// warnedAt is the number of turns that were left at the latest warning, or 0.
+	warnedAt int
 }
 
 // attempt is what starts again when a stage gets a new prompt for a new attempt.
@@ -84,7 +86,7 @@ func (l *loop) observePrompt(t *events.PromptSent, own bool) {
 	l.report, l.unanswered = nil, nil
 	if t.Opening != nil {
 		// A new conversation has heard none of the warnings.
-		l.fresh, l.overflowed, l.converged, l.repeats.warned = true, false, false, false
+		l.fresh, l.overflowed, l.warnedAt, l.repeats.warned = true, false, 0, false
 	}
 	switch t.Kind {
 	case events.PromptTask:
@@ -93,7 +95,9 @@ func (l *loop) observePrompt(t *events.PromptSent, own bool) {
 	case events.PromptNote:
 		l.noted = l.noted || own
 	case events.PromptConverge:
-		l.converged = l.converged || own
+		if own {
+			l.warnedAt = l.desk.Step.Turns - l.used
+		}
 	case events.PromptCorrection:
 		l.corrections++
 	case events.PromptLookups:
