@@ -26,6 +26,7 @@ import (
 	"quartet/internal/journal"
 	"quartet/internal/natstest"
 	"quartet/internal/redact"
+	"quartet/internal/sandbox"
 	"quartet/internal/scripted"
 	"quartet/store"
 )
@@ -99,7 +100,9 @@ func BenchmarkWaitingSteps(b *testing.B) {
 			arriving <- struct{}{}
 			client.publish(w.issue(strconv.Itoa(i), "Add a note", ""))
 		}
-		w.eventually("every step waits, with no process of its own", func() bool { return len(arriving) == 0 && childless(serve.Process.Pid) })
+		w.eventually("every step waits, and few sandboxes are awake", func() bool {
+			return len(arriving) == 0 && countChildren(serve.Process.Pid) <= sandbox.KeptAwake
+		})
 		b.ReportMetric(residentMiB(serve.Process.Pid, ""), "MiB-waiting")
 		for _, r := range w.model.Requests() {
 			require.True(b, r.Turn() == 0 || r.Context.Err() == nil, "a step has stopped waiting")
@@ -111,14 +114,13 @@ func BenchmarkWaitingSteps(b *testing.B) {
 	b.ReportMetric(0, "ns/op")
 }
 
-func childless(pid int) bool {
+func countChildren(pid int) (n int) {
 	tasks, _ := os.ReadDir(fmt.Sprintf("/proc/%d/task", pid))
 	for _, task := range tasks {
-		if children, _ := os.ReadFile(fmt.Sprintf("/proc/%d/task/%s/children", pid, task.Name())); len(children) > 0 {
-			return false
-		}
+		children, _ := os.ReadFile(fmt.Sprintf("/proc/%d/task/%s/children", pid, task.Name()))
+		n += len(strings.Fields(string(children)))
 	}
-	return true
+	return n
 }
 
 const concurrentRuns = 64
