@@ -14,7 +14,7 @@ import (
 )
 
 // label is a line that opens a section of an issue.
-type label int
+type label uint8
 
 const (
 	noLabel label = iota
@@ -25,20 +25,22 @@ const (
 
 // line is one line of Markdown. People's lists are looser than CommonMark's, with lines at the
 // wrong depth and bullets from word processors, so goldmark is asked only for code, comments and headings.
+// A run of blank lines is one line, with its breaks in raw.
 type line struct {
 	number int
 	raw    string
 	indent int
 	// text is what follows the line's marks: those of a heading, a bullet, a box and a label.
 	text string
+	// mark is what stands in the line's box.
+	mark    string
+	heading int
 
 	code, comment bool
 	// rule is set for a horizontal rule, the line under a heading, and a heading with no words.
 	rule    bool
-	heading int
 	bullet  bool
 	boxed   bool
-	mark    string
 	label   label
 }
 
@@ -59,22 +61,33 @@ var (
 )
 
 func splitLines(source string) []line {
-	raws := strings.Split(source, "\n")
-	lines, starts := make([]line, len(raws)), make([]int, len(raws)+1)
-	for i, raw := range raws {
-		lines[i] = line{number: i + 1, raw: raw, indent: indentOf(raw), text: strings.TrimSpace(raw)}
-		starts[i+1] = starts[i] + len(raw) + 1
+	starts := lineStarts(source)
+	lines, number := make([]line, len(starts)-1), 1
+	for i := range lines {
+		raw := source[starts[i] : starts[i+1]-1]
+		lines[i] = line{number: number, raw: raw, indent: indentOf(raw), text: strings.TrimSpace(raw)}
+		number += 1 + strings.Count(raw, "\n")
 	}
-	markBlocks([]byte(source), func(offset int) *line {
-		next, _ := slices.BinarySearch(starts, offset+1)
-		return &lines[min(next, len(lines))-1]
-	})
+	markBlocks([]byte(source), lines, starts)
 	for i := range lines {
 		if l := &lines[i]; !l.code && !l.comment && l.text != "" {
 			l.readMarks()
 		}
 	}
 	return lines
+}
+
+// lineStarts returns the offset of each line, and of the one that would follow the last.
+func lineStarts(source string) (starts []int) {
+	offset, afterBlank := 0, false
+	for raw := range strings.SplitSeq(source, "\n") {
+		blank := strings.TrimSpace(raw) == ""
+		if !blank || !afterBlank {
+			starts = append(starts, offset)
+		}
+		offset, afterBlank = offset+len(raw)+1, blank
+	}
+	return append(starts, offset)
 }
 
 func indentOf(raw string) int {
@@ -84,33 +97,40 @@ func indentOf(raw string) int {
 }
 
 // markBlocks parses no lists or quotes. Nothing nests then, so the time is linear, and a fence is found at any depth.
-func markBlocks(source []byte, lineAt func(offset int) *line) {
+func markBlocks(source []byte, lines []line, starts []int) {
+	lineOf := func(segment text.Segment) int {
+		next, _ := slices.BinarySearch(starts, segment.Start+1)
+		return min(next, len(lines)) - 1
+	}
+	mark := func(segments []text.Segment, set func(*line)) {
+		if len(segments) > 0 {
+			for i, last := lineOf(segments[0]), lineOf(segments[len(segments)-1]); i <= last; i++ {
+				set(&lines[i])
+			}
+		}
+	}
 	blocks := parser.NewParser(parser.WithBlockParsers(
 		util.Prioritized(parser.NewSetextHeadingParser(), 1),
 		util.Prioritized(parser.NewThematicBreakParser(), 2),
 		util.Prioritized(parser.NewATXHeadingParser(), 3),
-		util.Prioritized(parser.NewFencedCodeBlockParser(), 4),
-		util.Prioritized(parser.NewHTMLBlockParser(), 5),
-		util.Prioritized(anyIndent{parser.NewParagraphParser()}, 6),
+		util.Prioritized(endsOnly{parser.NewFencedCodeBlockParser()}, 4),
+		util.Prioritized(endsOnly{parser.NewHTMLBlockParser()}, 5),
+		util.Prioritized(endsOnly{anyIndent{parser.NewParagraphParser()}}, 6),
 	))
 	for node := blocks.Parse(text.NewReader(source)).FirstChild(); node != nil; node = node.NextSibling() {
 		segments := node.Lines().Sliced(0, node.Lines().Len())
 		switch node := node.(type) {
 		case *ast.FencedCodeBlock:
-			for _, segment := range segments {
-				lineAt(segment.Start).code = true
-			}
+			mark(segments, func(l *line) { l.code = true })
 		case *ast.HTMLBlock:
 			if node.HasClosure() {
 				segments = append(segments, node.ClosureLine)
 			}
-			for _, segment := range segments {
-				lineAt(segment.Start).comment = node.HTMLBlockType == ast.HTMLBlockType2
-			}
+			mark(segments, func(l *line) { l.comment = node.HTMLBlockType == ast.HTMLBlockType2 })
 		case *ast.Heading:
 			// A list item with a rule under it is no heading.
-			if len(segments) == 1 && !bulletMark().MatchString(lineAt(segments[0].Start).text) {
-				l := lineAt(segments[0].Start)
+			if len(segments) == 1 && !bulletMark().MatchString(lines[lineOf(segments[0])].text) {
+				l := &lines[lineOf(segments[0])]
 				l.heading, l.text = node.Level, strings.TrimSpace(string(segments[0].Value(source)))
 			}
 		}
@@ -121,6 +141,18 @@ func markBlocks(source []byte, lineAt func(offset int) *line) {
 type anyIndent struct{ parser.BlockParser }
 
 func (anyIndent) CanAcceptIndentedLine() bool { return true }
+
+// endsOnly keeps a block's first line and its latest, so that a long block costs no more memory than a short one.
+type endsOnly struct{ parser.BlockParser }
+
+func (p endsOnly) Continue(node ast.Node, reader text.Reader, pc parser.Context) parser.State {
+	state := p.BlockParser.Continue(node, reader, pc)
+	if lines := node.Lines(); lines.Len() > 2 {
+		lines.Set(1, lines.At(2))
+		lines.SetSliced(0, 2)
+	}
+	return state
+}
 
 func (l *line) readMarks() {
 	if len(l.text) >= 3 && strings.Trim(l.text, "-=_* ") == "" || strings.Trim(l.text, "#") == "" {

@@ -91,16 +91,22 @@ func TestRefusals(t *testing.T) {
 }
 
 func TestLimits(t *testing.T) {
+	load := func(issues []events.Issue) ([]events.Issue, error) {
+		text, err := Marshal(issues)
+		require.NoError(t, err)
+		return parse(string(text))
+	}
 	chain := []events.Issue{{ID: "0", Title: "A"}}
 	for i := range events.MaxIssues {
 		chain = append(chain, events.Issue{ID: strconv.Itoa(i + 1), Title: "A", DependsOn: []string{strconv.Itoa(i)}})
 	}
-	issues, err := Normalize(chain[:events.MaxIssues])
+	issues, err := load(chain[:events.MaxIssues])
 	require.NoError(t, err)
 	assert.Equal(t, chain[:events.MaxIssues], issues)
-	_, err = Normalize(chain)
+	_, err = load(chain)
 	require.ErrorContains(t, err, "limit of 1000")
-	_, err = Normalize([]events.Issue{{Title: "A", Description: strings.Repeat("a", strict.MaxSize)}})
+	// An alias makes an issue larger than its file.
+	_, err = parse("title: A\ndescription: &half " + strings.Repeat("a", strict.MaxSize/2) + "\nacceptance_criteria: [*half]")
 	require.ErrorContains(t, err, "limit of 1 MiB")
 }
 
@@ -135,5 +141,27 @@ func TestParseSubmission(t *testing.T) {
 	for _, text := range []string{"", "title: A\nrepo: /r", "null", "[]", `{"repo": "/r"}`} {
 		_, err = ParseSubmission([]byte(text))
 		require.Error(t, err, text)
+	}
+}
+
+// BenchmarkLargest reads files of the largest size that is allowed, in the shapes that cost most.
+func BenchmarkLargest(b *testing.B) {
+	for name, shape := range map[string]struct{ head, part, tail, refusal string }{
+		"blank lines":  {"# A\n", "\n", "end", ""},
+		"short lines":  {"# A\n", "a\n", "end", ""},
+		"blank code":   {"# A\n```\n", "\n", "```", ""},
+		"empty issues": {"[", "{},", "{}]", "limit of 1000"},
+	} {
+		text := shape.head + strings.Repeat(shape.part, (strict.MaxSize-16)/len(shape.part)) + shape.tail
+		b.Run(name, func(b *testing.B) {
+			b.ReportAllocs()
+			for b.Loop() {
+				if _, err := parse(text); shape.refusal == "" {
+					require.NoError(b, err)
+				} else {
+					require.ErrorContains(b, err, shape.refusal)
+				}
+			}
+		})
 	}
 }

@@ -47,6 +47,7 @@ func (r *reader) markdown(name, text string) {
 }
 
 // takeTitle reads the first line as the title, unless front matter gave another, and returns the other lines.
+// Like takeLists, it moves them up in place, since a file may have half a million.
 func takeTitle(issue *events.Issue, lines []line) []line {
 	i := slices.IndexFunc(lines, func(l line) bool { return !l.empty() && l.text != "" || l.label == criteriaLabel })
 	if i < 0 || lines[i].label == criteriaLabel {
@@ -64,8 +65,8 @@ func takeTitle(issue *events.Issue, lines []line) []line {
 	if end < len(lines) && lines[end].rule {
 		end++
 	}
-	comments := slices.DeleteFunc(slices.Clone(lines[:i]), func(l line) bool { return !l.comment })
-	return slices.Concat(comments, lines[end:])
+	comments := slices.DeleteFunc(lines[:i], func(l line) bool { return !l.comment })
+	return append(comments, lines[end:]...)
 }
 
 func unbold(text string) string {
@@ -96,6 +97,7 @@ func dropLabel(lines []line) []line {
 // takeLists returns the items under each label of one kind, and the lines that are left. No text is lost:
 // whatever is not plainly an item stays among those lines.
 func takeLists(lines []line, kind label) (items []string, rest []line) {
+	rest = lines[:0]
 	for len(lines) > 0 {
 		head := lines[0]
 		if lines = lines[1:]; head.label != kind {

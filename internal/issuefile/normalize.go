@@ -16,19 +16,13 @@ import (
 )
 
 const (
-	maxID  = 100
-	idRule = "an id is one line of at most %d printable characters"
+	maxID   = 100
+	idRule  = "an id is one line of at most %d printable characters"
+	tooMany = "there are more issues than the limit of %d in a run"
 	// A title is also a commit's subject. One that is longer than maxTitle is cut to cutTitle.
 	maxTitle, cutTitle = 256, 72
 	hashedID           = 8
 )
-
-// Normalize tidies issues, gives each an id, and refuses a set that cannot be run. The error is strict.Problems.
-func Normalize(issues []events.Issue) ([]events.Issue, error) {
-	var r reader
-	r.backlog(r.report.At("", 0), issues)
-	return r.finish()
-}
 
 // Key returns the id and the content hash of a submission. A backlog's id comes from its content.
 func Key(issues []events.Issue) (id, content string) {
@@ -125,7 +119,7 @@ func (r *reader) pending() (count int) {
 
 func (r *reader) finish() ([]events.Issue, error) {
 	if r.pending() > events.MaxIssues {
-		r.entries[len(r.entries)-1].at.Line(0).Errorf("there are more issues than the limit of %d in a run", events.MaxIssues)
+		r.entries[len(r.entries)-1].at.Line(0).Errorf(tooMany, events.MaxIssues)
 		return nil, r.report.Err()
 	}
 	byID := r.identify()

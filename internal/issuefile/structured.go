@@ -48,6 +48,8 @@ func (r *reader) structured(name, text string) {
 	doc, ok := r.report.Parse(name, text)
 	switch {
 	case !ok:
+	case doc.Items("issues") > events.MaxIssues:
+		r.report.At(name, 0).Errorf(tooMany, events.MaxIssues)
 	case doc.IsList():
 		var issues []events.Issue
 		at := doc.Decode(&issues)
@@ -77,7 +79,8 @@ func (r *reader) backlog(at strict.Place, issues []events.Issue) {
 	if len(issues) == 0 {
 		at.Errorf("the backlog is empty")
 	}
-	for i, issue := range issues {
+	// One more than the limit is enough to be refused.
+	for i, issue := range issues[:min(len(issues), events.MaxIssues+1)] {
 		r.entries = append(r.entries, entry{Issue: issue, at: at.Index(i)})
 	}
 }

@@ -67,13 +67,32 @@ func Unfenced(text string) string {
 func (d Document) IsList() bool { return d.root.Kind == yaml.SequenceNode }
 
 // Has reports whether the document is a mapping with this key.
-func (d Document) Has(key string) bool {
-	for pair := range slices.Chunk(d.root.Content, 2) {
-		if d.root.Kind == yaml.MappingNode && foldKey(pair[0].Value) == key {
-			return true
+func (d Document) Has(key string) bool { return d.under(key) != nil }
+
+// Items counts the items of a list without decoding them: the document's own, or else those under a key.
+func (d Document) Items(key string) (count int) {
+	list := d.root
+	if !d.IsList() {
+		list = d.under(key)
+	}
+	if list == nil || list.Kind != yaml.SequenceNode {
+		return 0
+	}
+	for _, item := range list.Content {
+		if !isNull(item) {
+			count++
 		}
 	}
-	return false
+	return count
+}
+
+func (d Document) under(key string) *yaml.Node {
+	for pair := range slices.Chunk(d.root.Content, 2) {
+		if d.root.Kind == yaml.MappingNode && foldKey(pair[0].Value) == key {
+			return resolve(pair[1])
+		}
+	}
+	return nil
 }
 
 // fits measures a node with its aliases expanded, so that a few lines cannot stand for gigabytes.
