@@ -1,10 +1,12 @@
 GOLANGCI_LINT ?= golangci-lint
+VERSION ?= $(shell git describe --tags --always --dirty)
+BUILD = CGO_ENABLED=0 go build -trimpath -ldflags='-s -w -X main.version=$(VERSION)'
 HEAVY = go test -tags heavy -count=1 -timeout=60m
 
 .PHONY: build test lint test-chaos test-languages test-kicad test-forge test-browser test-deploy test-live bench bench-peers eval dist
 
 build:
-	CGO_ENABLED=0 go build -o bin/quartet ./cmd/quartet
+	$(BUILD) -o bin/quartet ./cmd/quartet
 
 test:
 	go test ./...
@@ -36,32 +38,31 @@ test-deploy:
 test-live:
 	$(HEAVY) ./internal/e2e -v -run '^TestLive'
 
-# BENCH picks benchmarks by name. docs/performance.md has the figures.
+# BENCH picks benchmarks by name, and PLAYS says how often each runs. docs/performance.md has the figures.
 BENCH ?= Job
-BENCHMARKS = $(HEAVY) ./internal/e2e -run '^$$' -bench '$(BENCH)'
+PLAYS ?= 5
+BENCHMARKS = QUARTET_TEST_BINARY=$(CURDIR)/bin/quartet $(HEAVY) ./internal/e2e -run '^$$' -bench '$(BENCH)' -benchtime=$(PLAYS)x
 
-bench:
-	$(BENCHMARKS) -benchtime=5x
+bench: build
+	$(BENCHMARKS)
 
 # The peers need Node 22.19 or later. They run in a network namespace that holds only the scripted model.
-bench-peers:
+bench-peers: build
 	npm install --prefix bin/peers --ignore-scripts @earendil-works/pi-coding-agent @openai/codex
-	QUARTET_BENCH_PEERS=$(CURDIR)/bin/peers $(BENCHMARKS) -benchtime=5x \
+	QUARTET_BENCH_PEERS=$(CURDIR)/bin/peers $(BENCHMARKS) \
 		-exec "unshare --user --map-root-user --net sh -c 'ip link set lo up && exec \"\$$@\"' sh"
 
 # Such as: make eval EVAL='-config local.yaml -- --model local/qwen3 --max-turns 10'
 eval: build
 	go run ./internal/eval $(EVAL)
 
-VERSION ?= $(shell git describe --tags --always --dirty)
 PLATFORMS ?= linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
 
 dist:
 	rm -rf dist
 	set -e; for platform in $(PLATFORMS); do \
 		name=quartet-$(VERSION)-$$platform; \
-		CGO_ENABLED=0 GOOS=$${platform%-*} GOARCH=$${platform#*-} \
-			go build -trimpath -ldflags='-s -w -X main.version=$(VERSION)' -o dist/$$name/quartet ./cmd/quartet; \
+		GOOS=$${platform%-*} GOARCH=$${platform#*-} $(BUILD) -o dist/$$name/quartet ./cmd/quartet; \
 		cp -R README.md CHANGELOG.md docs deploy dist/$$name; \
 		tar -C dist -czf dist/$$name.tar.gz $$name; \
 		rm -r dist/$$name; \

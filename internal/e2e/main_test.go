@@ -14,7 +14,7 @@ var binary string
 func TestMain(m *testing.M) { os.Exit(buildAndRun(m)) }
 
 func buildAndRun(m *testing.M) int {
-	// A test that runs others again as an ordinary user hands them its binary.
+	// Benchmarks use the release build, and a test that runs others as an ordinary user hands them its own.
 	if binary = os.Getenv("QUARTET_TEST_BINARY"); binary != "" {
 		return m.Run()
 	}
