@@ -9,6 +9,7 @@ import (
 
 	"quartet/events"
 	"quartet/internal/clip"
+	"quartet/internal/phrase"
 )
 
 //go:embed templates/*.tmpl
@@ -38,14 +39,7 @@ func render(name string, data any) string {
 
 // fence quotes text in a code block that nothing in the text can close.
 func fence(text string) string {
-	longest, run := 2, 0
-	for _, r := range text {
-		if run++; r != '`' {
-			run = 0
-		}
-		longest = max(longest, run)
-	}
-	marks := strings.Repeat("`", longest+1)
+	marks := phrase.Fence(text)
 	return marks + "\n" + strings.TrimSuffix(text, "\n") + "\n" + marks
 }
 

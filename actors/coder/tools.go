@@ -8,9 +8,9 @@ import (
 	"quartet/internal/briefing"
 	"quartet/internal/checks"
 	"quartet/internal/clip"
+	"quartet/internal/git"
 	"quartet/internal/obligations"
 	"quartet/internal/tools"
-	"quartet/internal/tools/view"
 	"quartet/internal/workspace"
 )
 
@@ -72,7 +72,7 @@ func (c coder) readWhole() tools.Tool {
 		}
 		content, exists, err := c.ReadThrough(ctx, c.Now(), path.Clean(args.Path))
 		switch {
-		case view.Binary(content):
+		case git.Binary(content):
 		case len(content) > briefing.WholeFile:
 			result.Output = "This file is too large to return whole, so you cannot change it. It starts:\n" + result.Output
 		case exists && len(content) > clip.ForModel/2:

@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"quartet/internal/phrase"
 	"quartet/internal/view"
 )
 
@@ -48,7 +49,7 @@ func (a *app) checkoutCommand() *cobra.Command {
 				Dir   string `json:"dir"`
 				Files int    `json:"files"`
 			}{state.Run, state.Seq, tree, dir, len(files)}, func() string {
-				return view.Text(fmt.Sprintf("Wrote %s to %s, as of event %d (tree %.12s).\n", view.Count(len(files), "file"), dir, state.Seq, tree))
+				return view.Text(fmt.Sprintf("Wrote %s to %s, as of event %d (tree %.12s).\n", phrase.Count(len(files), "file"), dir, state.Seq, tree))
 			})
 		},
 	}

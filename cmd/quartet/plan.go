@@ -11,6 +11,7 @@ import (
 	"quartet/actors/courier"
 	"quartet/events"
 	"quartet/internal/issuefile"
+	"quartet/internal/phrase"
 	"quartet/internal/view"
 )
 
@@ -63,11 +64,11 @@ func (a *app) writeBacklog(run, file string, issues []events.Issue) error {
 		File   string         `json:"file"`
 		Issues []events.Issue `json:"issues"`
 	}{run, file, issues}, func() string {
-		out := fmt.Sprintf("\nWrote %s to %s\n", view.Count(len(issues), "issue"), file)
+		out := fmt.Sprintf("\nWrote %s to %s\n", phrase.Count(len(issues), "issue"), file)
 		for _, issue := range issues {
 			out += "  " + view.Short(issue.ID+": "+issue.Title, 160) + "\n"
 		}
-		return out + "\nEdit it, and then: quartet run " + view.ShellWord(file) + "\n"
+		return out + "\nEdit it, and then: quartet run " + phrase.ShellWord(file) + "\n"
 	})
 }
 

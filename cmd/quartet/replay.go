@@ -15,6 +15,7 @@ import (
 	"quartet/events"
 	"quartet/internal/flow"
 	"quartet/internal/history"
+	"quartet/internal/phrase"
 	"quartet/internal/view"
 )
 
@@ -131,7 +132,7 @@ func (a *app) verify(ctx context.Context, name string) error {
 	}
 	err = a.print(v, func() string {
 		counts := fmt.Sprintf("%s in their chain, %s intact, %s derived again, %s rebuilt",
-			view.Count(v.Events, "event"), view.Count(v.Blobs, "blob"), view.Count(v.Decisions, "decision"), view.Count(v.Trees, "tree"))
+			phrase.Count(v.Events, "event"), phrase.Count(v.Blobs, "blob"), phrase.Count(v.Decisions, "decision"), phrase.Count(v.Trees, "tree"))
 		if v.OK {
 			return fmt.Sprintf("Run %s is verified: %s.\n", id, counts)
 		}

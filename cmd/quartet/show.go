@@ -9,6 +9,7 @@ import (
 	"quartet/internal/fleet"
 	"quartet/internal/flow"
 	"quartet/internal/journal"
+	"quartet/internal/phrase"
 	"quartet/internal/view"
 )
 
@@ -56,7 +57,7 @@ func (a *app) showResult(ctx context.Context, run *journal.Run) error {
 
 func (a *app) showStep(run *journal.Run, n int) error {
 	if count := journal.View(run, func(s *flow.State) int { return len(s.Steps) }); n < 1 || n > count {
-		return refuse(fmt.Errorf("there is no step %d: the run has %s, which `quartet show %s --steps` lists", n, view.Count(count, "step"), run.ID()))
+		return refuse(fmt.Errorf("there is no step %d: the run has %s, which `quartet show %s --steps` lists", n, phrase.Count(count, "step"), run.ID()))
 	}
 	step := journal.View(run, func(s *flow.State) view.Step { return view.StepOf(s, n) })
 	return a.print(step, step.Text)

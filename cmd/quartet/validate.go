@@ -14,6 +14,7 @@ import (
 	"quartet/events"
 	"quartet/internal/config"
 	"quartet/internal/issuefile"
+	"quartet/internal/phrase"
 	"quartet/internal/view"
 	"quartet/internal/workflow"
 )
@@ -82,7 +83,7 @@ func (v validated) text() string {
 	fmt.Fprintf(&out, "  Setup     %s\n", cmp.Or(view.Short(v.Policy.Setup.Run, 100), "none"))
 	fmt.Fprintf(&out, "  Checks    %s\n", cmp.Or(strings.Join(checks, "\n            "), "none"))
 	if len(v.Issues) > 0 {
-		fmt.Fprintf(&out, "\n%s to run\n", view.Count(len(v.Issues), "issue"))
+		fmt.Fprintf(&out, "\n%s to run\n", phrase.Count(len(v.Issues), "issue"))
 	}
 	for _, issue := range v.Issues {
 		fmt.Fprintf(&out, "  %s: %s", issue.ID, view.Short(issue.Title, 100))

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"quartet/events"
+	"quartet/internal/lazy"
 )
 
 // cargo reads the text of cargo test.
@@ -23,13 +24,13 @@ type cargo struct {
 }
 
 var (
-	cargoBinary = pattern(`^ +(?:Running (?:unittests )?(\S+) \(.*/([^/]+)-[0-9a-f]+\)|Doc-tests (\S+))$`)
-	cargoStart  = pattern(`^running \d+ tests?$`)
-	cargoResult = pattern(`^test (.+?) \.\.\. (ok|FAILED|ignored)(?:,.*)?$`)
-	cargoOutput = pattern(`^---- (.+) stdout ----$`)
-	cargoTotals = pattern(`^test result: \w+\. (\d+ passed; \d+ failed)`)
+	cargoBinary = lazy.Regexp(`^ +(?:Running (?:unittests )?(\S+) \(.*/([^/]+)-[0-9a-f]+\)|Doc-tests (\S+))$`)
+	cargoStart  = lazy.Regexp(`^running \d+ tests?$`)
+	cargoResult = lazy.Regexp(`^test (.+?) \.\.\. (ok|FAILED|ignored)(?:,.*)?$`)
+	cargoOutput = lazy.Regexp(`^---- (.+) stdout ----$`)
+	cargoTotals = lazy.Regexp(`^test result: \w+\. (\d+ passed; \d+ failed)`)
 	// cargoSuffix matches the parts of a name that change while the test stays the same.
-	cargoSuffix = pattern(` \(line \d+\)| - should panic$| - compile(?: fail)?$`)
+	cargoSuffix = lazy.Regexp(` \(line \d+\)| - should panic$| - compile(?: fail)?$`)
 )
 
 func (p *cargo) line(text string) {

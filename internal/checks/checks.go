@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"quartet/events"
+	"quartet/internal/lazy"
 	"quartet/internal/redact"
 	"quartet/internal/sandbox"
 )
@@ -115,7 +116,7 @@ func hasSuffix(files []string, suffix string) bool {
 }
 
 // missingProgram matches what launchers say, in place of exit status 127, when their program is missing.
-var missingProgram = pattern(`(?m)` +
+var missingProgram = lazy.Regexp(`(?m)` +
 	`^\S*python[\d.]*: (?:No module named|can't open file)` +
 	`|^g?make(?:\[\d+\])?: \*\*\* (?:.*Error 12[67]$|No rule to make target \S+\.  Stop|No targets specified)` +
 	`|^\S*sh: \d+: (?:cannot|Can't) open ` +

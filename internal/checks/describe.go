@@ -8,6 +8,7 @@ import (
 
 	"quartet/events"
 	"quartet/internal/clip"
+	"quartet/internal/lazy"
 )
 
 const (
@@ -94,7 +95,7 @@ func describeFailure(r events.CheckResult) []string {
 }
 
 // leadingProgram matches a command up to its program's name, past a negation, a bracket and plain assignments.
-var leadingProgram = pattern(`^(?:[!({]\s*|\w+=[^\s"'$]*\s+)*(/[\w./+-]+|\w[\w.+-]*)(?:\s|$)`)
+var leadingProgram = lazy.Regexp(`^(?:[!({]\s*|\w+=[^\s"'$]*\s+)*(/[\w./+-]+|\w[\w.+-]*)(?:\s|$)`)
 
 // Program returns the program of the machine that a command starts with.
 // It is "" for one inside the project, and where only a shell could tell.

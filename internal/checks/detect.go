@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"quartet/events"
+	"quartet/internal/lazy"
+	"quartet/internal/phrase"
 )
 
 // project is a tree under detection.
@@ -42,7 +44,7 @@ type toolchain struct {
 	guessed bool
 }
 
-var makeTest = pattern(`(?m)^(?:[\w.-]+ +)*test(?: +[\w.-]+)* *::?(?:[^=:]|$)`)
+var makeTest = lazy.Regexp(`(?m)^(?:[\w.-]+ +)*test(?: +[\w.-]+)* *::?(?:[^=:]|$)`)
 
 // Detect returns the setup and the checks of the project at the tree's root.
 func Detect(files []string, read func(path string) ([]byte, error)) (events.Setup, []events.Check) {
@@ -79,16 +81,9 @@ func and(commands ...string) string {
 	return strings.Join(slices.DeleteFunc(commands, func(command string) bool { return command == "" }), " && ")
 }
 
-func quote(word string) string {
-	if strings.Trim(word, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_./-") == "" {
-		return word
-	}
-	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-}
-
 var (
-	goFetches = pattern(`(?m)^\s*(?:require|toolchain)\b`)
-	goUse     = pattern(`(?m)^\s*(?:use\s+)?"?(\.[^\s"]*|\w[\w./-]*)"?\s*(?://.*)?$`)
+	goFetches = lazy.Regexp(`(?m)^\s*(?:require|toolchain)\b`)
+	goUse     = lazy.Regexp(`(?m)^\s*(?:use\s+)?"?(\.[^\s"]*|\w[\w./-]*)"?\s*(?://.*)?$`)
 )
 
 func detectGo(p project) toolchain {
@@ -106,7 +101,7 @@ func detectGo(p project) toolchain {
 		return toolchain{}
 	}
 	for _, dir := range modules {
-		t.check += " " + quote("./"+path.Join(dir, "..."))
+		t.check += " " + phrase.ShellWord("./"+path.Join(dir, "..."))
 		if goFetches().MatchString(p.text(path.Join(dir, "go.mod"))) {
 			t.setup.Run = "go mod download"
 		}
@@ -117,7 +112,7 @@ func detectGo(p project) toolchain {
 	return t
 }
 
-var cargoFetches = pattern(`(?m)^\s*\[.*dependencies(?:\.|\]\s*(?:#.*\s*)*[\w"])`)
+var cargoFetches = lazy.Regexp(`(?m)^\s*\[.*dependencies(?:\.|\]\s*(?:#.*\s*)*[\w"])`)
 
 func detectRust(p project) toolchain {
 	if !p.has("Cargo.toml") {

@@ -7,6 +7,7 @@ import (
 
 	"quartet/events"
 	"quartet/internal/glob"
+	"quartet/internal/lazy"
 )
 
 // The flags that make a runner write a report beside its usual output.
@@ -23,7 +24,7 @@ type packageJSON struct {
 }
 
 // lastRunner matches a script that ends with a call to a runner, and so hands further flags to it.
-var lastRunner = pattern(`(?:^|&& )(?:\S+=\S+ |cross-env |npx )*(jest|vitest|react-scripts test)(?: [^&|;<>]*)?$`)
+var lastRunner = lazy.Regexp(`(?:^|&& )(?:\S+=\S+ |cross-env |npx )*(jest|vitest|react-scripts test)(?: [^&|;<>]*)?$`)
 
 func detectNode(p project) toolchain {
 	var manifest packageJSON

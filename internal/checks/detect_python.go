@@ -8,6 +8,8 @@ import (
 	"github.com/pelletier/go-toml/v2"
 
 	"quartet/events"
+	"quartet/internal/lazy"
+	"quartet/internal/phrase"
 )
 
 // sampledTests bounds the test files that detection reads.
@@ -25,11 +27,11 @@ type pyproject struct {
 }
 
 var (
-	pythonTest   = pattern(`(?:^|/)(?:test[^/]*|[^/]*_test)\.py$`)
-	requirements = pattern(`^(?:requirements(?:[-_./](?:base|dev|tests?|testing))?|(?:dev|test)[-_]requirements|tests?/requirements)\.txt$`)
-	requirement  = pattern(`(?m)^\s*[^#\s]`)
-	pytestStyle  = pattern(`(?m)^(?:import pytest|from pytest|(?:async )?def test|class Test\w*(?:\(\))?:)`)
-	testMethod   = pattern(`(?m)^\s+(?:async )?def test`)
+	pythonTest   = lazy.Regexp(`(?:^|/)(?:test[^/]*|[^/]*_test)\.py$`)
+	requirements = lazy.Regexp(`^(?:requirements(?:[-_./](?:base|dev|tests?|testing))?|(?:dev|test)[-_]requirements|tests?/requirements)\.txt$`)
+	requirement  = lazy.Regexp(`(?m)^\s*[^#\s]`)
+	pytestStyle  = lazy.Regexp(`(?m)^(?:import pytest|from pytest|(?:async )?def test|class Test\w*(?:\(\))?:)`)
+	testMethod   = lazy.Regexp(`(?m)^\s+(?:async )?def test`)
 )
 
 func testExtras() []string { return []string{"test", "tests", "testing", "dev"} }
@@ -89,7 +91,7 @@ func pythonRunner(p project, tests, lists []string) string {
 		return "unittest discover -v"
 	}
 	if top, _, nested := strings.Cut(tests[0], "/"); nested && discoverable(p, tests, top) {
-		return "unittest discover -v -s " + quote(top)
+		return "unittest discover -v -s " + phrase.ShellWord(top)
 	}
 	return pytest
 }
@@ -152,7 +154,7 @@ func (m pyproject) pipArguments(p project, lists, extras []string) (prepare, arg
 		strings.Contains(p.text("setup.py")+p.text("setup.cfg"), "_require")
 	switch {
 	case needs && (m.BuildSystem != nil || p.has("setup.py")):
-		args += " -e " + quote("."+when(len(extras) > 0, "["+strings.Join(extras, ",")+"]"))
+		args += " -e " + phrase.ShellWord("."+when(len(extras) > 0, "["+strings.Join(extras, ",")+"]"))
 	case needs:
 		prepare, args = listDependencies, args+" -r .venv/requirements.txt"
 		for _, name := range extras {
@@ -162,7 +164,7 @@ func (m pyproject) pipArguments(p project, lists, extras []string) (prepare, arg
 	for _, name := range m.testGroups() {
 		for _, entry := range m.Groups[name] {
 			if text, ok := entry.(string); ok {
-				args += " " + quote(text)
+				args += " " + phrase.ShellWord(text)
 			}
 		}
 	}
@@ -183,7 +185,7 @@ func pipInstall(args string) string {
 func flagEach(flag string, values []string) string {
 	var b strings.Builder
 	for _, value := range values {
-		b.WriteString(when(flag != "", " "+flag) + " " + quote(value))
+		b.WriteString(when(flag != "", " "+flag) + " " + phrase.ShellWord(value))
 	}
 	return b.String()
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"quartet/events"
+	"quartet/internal/lazy"
 )
 
 // goTest reads go test's text, verbose or not. Its -json form carries the same text, by package.
@@ -44,9 +45,9 @@ type goEvent struct {
 }
 
 var (
-	goStart   = pattern(`^=== (RUN|PAUSE|CONT|NAME|ATTR|ARTIFACTS) +(\S*)`)
-	goResult  = pattern(`^(.*?)--- (PASS|FAIL|SKIP): (\S+) \(\d+\.\d+s\)$`)
-	goSummary = pattern(`^(ok  |FAIL|\?   )\t(\S+)(.*)$`)
+	goStart   = lazy.Regexp(`^=== (RUN|PAUSE|CONT|NAME|ATTR|ARTIFACTS) +(\S*)`)
+	goResult  = lazy.Regexp(`^(.*?)--- (PASS|FAIL|SKIP): (\S+) \(\d+\.\d+s\)$`)
+	goSummary = lazy.Regexp(`^(ok  |FAIL|\?   )\t(\S+)(.*)$`)
 )
 
 // take consumes a line that is go test's.

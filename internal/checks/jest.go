@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"quartet/events"
+	"quartet/internal/lazy"
 )
 
 // jestReport is what jest --json writes. Jest has no JUnit reporter of its own.
@@ -20,7 +21,7 @@ type jestReport struct {
 	}
 }
 
-var dependencyFrame = pattern(`(?m)^\s+at .*(?:node_modules/|node:|<anonymous>\)$).*\n?`)
+var dependencyFrame = lazy.Regexp(`(?m)^\s+at .*(?:node_modules/|node:|<anonymous>\)$).*\n?`)
 
 func readJest(r io.Reader, tests *tally, clean func(string) string) error {
 	var report jestReport

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"quartet/events"
+	"quartet/internal/lazy"
 )
 
 type junitCase struct {
@@ -24,7 +25,7 @@ type junitFault struct {
 }
 
 // frameworkFrame matches the frames that fill a Java stack trace and say nothing about the test.
-var frameworkFrame = pattern(`(?m)^\s+at (?:org\.junit|org\.apache\.maven|java\.base/|sun\.reflect).*\n?`)
+var frameworkFrame = lazy.Regexp(`(?m)^\s+at (?:org\.junit|org\.apache\.maven|java\.base/|sun\.reflect).*\n?`)
 
 // readJUnit reads JUnit XML one test at a time.
 func readJUnit(r io.Reader, tests *tally, clean func(string) string) error {

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"quartet/events"
+	"quartet/internal/lazy"
 )
 
 // maven notices a build that failed for another reason than its tests. Those are in Surefire's reports.
@@ -13,7 +14,7 @@ type maven struct {
 	message excerpt
 }
 
-var mavenFailure = pattern(`^\[ERROR\] Failed to execute goal .*on project ([^\s:]+): (.*)`)
+var mavenFailure = lazy.Regexp(`^\[ERROR\] Failed to execute goal .*on project ([^\s:]+): (.*)`)
 
 func (p *maven) line(text string) {
 	if m := match(mavenFailure, text, "[ERROR] "); m != nil {

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"quartet/events"
+	"quartet/internal/lazy"
 )
 
 // nodeSpec reads the spec reporter of node --test, its default from Node 23.
@@ -18,7 +19,7 @@ type nodeSpec struct {
 }
 
 // The decimal duration tells Node's lines from those of other runners with the same marks.
-var specResult = pattern(`^( *)(✔|✖|﹣|⚠|▶) (.*) \(\d+\.\d+ms\)( # .*)?$`)
+var specResult = lazy.Regexp(`^( *)(✔|✖|﹣|⚠|▶) (.*) \(\d+\.\d+ms\)( # .*)?$`)
 
 func (p *nodeSpec) line(text string) {
 	m := match(specResult, text, "ms)")
@@ -71,6 +72,6 @@ func (p *nodeSpec) end() {
 	p.explains = nil
 }
 
-var scriptName = pattern(`^\S+\.[cm]?[jt]sx?$`)
+var scriptName = lazy.Regexp(`^\S+\.[cm]?[jt]sx?$`)
 
 func isScript(name string) bool { return scriptName().MatchString(name) }

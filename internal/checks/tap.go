@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"quartet/events"
+	"quartet/internal/lazy"
 )
 
 // tap reads the Test Anything Protocol, which node --test writes to a pipe up to Node 22.
@@ -23,10 +24,10 @@ type tap struct {
 }
 
 var (
-	tapResult = pattern(`^( *)(not )?ok(?: (\d+))(?: -)?(?: (.*?))??(?: +# *((?i:SKIP|TODO)).*| # time=.*)?$`)
-	tapPlan   = pattern(`^(?:1\.\.\d+(?: #.*)?|TAP version \d+)$`)
+	tapResult = lazy.Regexp(`^( *)(not )?ok(?: (\d+))(?: -)?(?: (.*?))??(?: +# *((?i:SKIP|TODO)).*| # time=.*)?$`)
+	tapPlan   = lazy.Regexp(`^(?:1\.\.\d+(?: #.*)?|TAP version \d+)$`)
 	// tapNoise matches diagnostics that say nothing about the cause.
-	tapNoise = pattern(`^(?:duration_ms|type|failureType|signal): |\(?node:[\w/]+:\d+:\d+\)?$|\(<anonymous>\)$`)
+	tapNoise = lazy.Regexp(`^(?:duration_ms|type|failureType|signal): |\(?node:[\w/]+:\d+:\d+\)?$|\(<anonymous>\)$`)
 )
 
 const maxDepth = 32

@@ -5,9 +5,9 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"quartet/internal/clip"
+	"quartet/internal/lazy"
 )
 
 const (
@@ -15,12 +15,7 @@ const (
 	maxWarnings = 20
 )
 
-// pattern compiles an expression on first use, which keeps it out of the program's start-up.
-func pattern(expr string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expr) })
-}
-
-var colour = pattern("\x1b\\[[0-9;?]*[A-Za-z]")
+var colour = lazy.Regexp("\x1b\\[[0-9;?]*[A-Za-z]")
 
 // A format picks test results out of the text of one test runner.
 type format interface {

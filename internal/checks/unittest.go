@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"quartet/events"
+	"quartet/internal/lazy"
 )
 
 // unittest reads the text of Python's unittest. Its recap is the authority on failures, since a
@@ -22,10 +23,10 @@ type unittest struct {
 }
 
 var (
-	unitStart   = pattern(`^(\w+) \(([\w.]+)\)(?: \.\.\. |$)`)
-	unitFailure = pattern(`^(?:FAIL|ERROR|UNEXPECTED SUCCESS): (\S+) \(([\w.<>]+)\)`)
-	unitTotals  = pattern(`^Ran (\d+) tests? in \d`)
-	unitSkipped = pattern(`(?:^| \.\.\. )(?:skipped ['"].*|expected failure)$`)
+	unitStart   = lazy.Regexp(`^(\w+) \(([\w.]+)\)(?: \.\.\. |$)`)
+	unitFailure = lazy.Regexp(`^(?:FAIL|ERROR|UNEXPECTED SUCCESS): (\S+) \(([\w.<>]+)\)`)
+	unitTotals  = lazy.Regexp(`^Ran (\d+) tests? in \d`)
+	unitSkipped = lazy.Regexp(`(?:^| \.\.\. )(?:skipped ['"].*|expected failure)$`)
 )
 
 const ruleWidth = 70

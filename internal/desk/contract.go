@@ -4,14 +4,13 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"quartet/events"
 	"quartet/internal/constraints"
 	"quartet/internal/glob"
+	"quartet/internal/lazy"
 )
 
 // fulfil does a stage's work, and then verifies by content that the stage produced what it declares.
@@ -119,7 +118,7 @@ func (d *Desk) verifyOutputs(ctx context.Context) error {
 	return nil
 }
 
-var conflictMarker = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?m)^(?:<{7}|>{7})(?: |\r?$)`) })
+var conflictMarker = lazy.Regexp(`(?m)^(?:<{7}|>{7})(?: |\r?$)`)
 
 // Unresolved returns a file that the stage may write and that still has the markers of a merge, or "".
 func (d *Desk) Unresolved(ctx context.Context) (string, error) {

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"quartet/events"
+	"quartet/internal/lazy"
 )
 
 // definition is what a check's command leads to in one tree: Makefiles, package scripts and scripts.
@@ -43,14 +44,14 @@ func (d definition) changed(after definition, changes []events.Change) []string 
 }
 
 var (
-	separator = pattern(`&&|[;\n]`)
+	separator = lazy.Regexp(`&&|[;\n]`)
 	// inert matches a statement that cannot fail, in a shell or in a small script.
-	inert = pattern(`^(?:$|#|//|[{}]$|(?:true|:|echo|printf|set|cd|export|import|pass)(?:\s[^|]*)?$|print\(|console\.log\(|\w+=[^\s(]*$)` +
+	inert = lazy.Regexp(`^(?:$|#|//|[{}]$|(?:true|:|echo|printf|set|cd|export|import|pass)(?:\s[^|]*)?$|print\(|console\.log\(|\w+=[^\s(]*$)` +
 		`|\|\|\s*(?:true|:|exit 0|echo\b[^|]*)$`)
-	success     = pattern(`^(?:exit(?: 0)?|(?:sys\.|process\.)?exit\(0?\))$`)
-	launcher    = pattern(`^(?:\w+=.*|-.*|\d+[smh]?|env|exec|time|timeout|xvfb-run|uv|poetry|run|npx|source|\.|(?:\S*/)?(?:(?:ba|da|z)?sh|python[\d.]*|node|ruby|perl|php|bats|tsx)|\$[({]\w+[)}])$`)
-	checkerName = pattern(`(?i)(?:^|[/._:-])(?:(?:run|unit|self|smoke)?tests?|checks?|lint|verify|ci|e2e)(?:$|[/._:-])`)
-	expectation = pattern(`(?i)[\w./-]*\b(?:expected|golden)[\w./-]*`)
+	success     = lazy.Regexp(`^(?:exit(?: 0)?|(?:sys\.|process\.)?exit\(0?\))$`)
+	launcher    = lazy.Regexp(`^(?:\w+=.*|-.*|\d+[smh]?|env|exec|time|timeout|xvfb-run|uv|poetry|run|npx|source|\.|(?:\S*/)?(?:(?:ba|da|z)?sh|python[\d.]*|node|ruby|perl|php|bats|tsx)|\$[({]\w+[)}])$`)
+	checkerName = lazy.Regexp(`(?i)(?:^|[/._:-])(?:(?:run|unit|self|smoke)?tests?|checks?|lint|verify|ci|e2e)(?:$|[/._:-])`)
+	expectation = lazy.Regexp(`(?i)[\w./-]*\b(?:expected|golden)[\w./-]*`)
 )
 
 // script follows the statements of a shell text. In a direct one, any program counts as the checker.
@@ -123,10 +124,10 @@ func (d *definition) program(file string, direct bool) {
 }
 
 var (
-	makeRule    = pattern(`(?m)^([^\s:#=][^:#=\n]*)::?([^=\n;][^\n;]*|)(?:;(.*))?\n((?:(?:\t.*|#.*|)\n)*)`)
-	makeInclude = pattern(`(?m)^-?include +([^\s$*]+)$`)
+	makeRule    = lazy.Regexp(`(?m)^([^\s:#=][^:#=\n]*)::?([^=\n;][^\n;]*|)(?:;(.*))?\n((?:(?:\t.*|#.*|)\n)*)`)
+	makeInclude = lazy.Regexp(`(?m)^-?include +([^\s$*]+)$`)
 	// makePrefix matches a recipe line's @, and the whole of a line whose failure make ignores.
-	makePrefix = pattern(`(?m)^\s*(?:[@+]*-.*|[@+]+)`)
+	makePrefix = lazy.Regexp(`(?m)^\s*(?:[@+]*-.*|[@+]+)`)
 )
 
 func (d *definition) make(dir string, args []string) {

@@ -11,6 +11,7 @@ import (
 
 	"quartet/events"
 	"quartet/internal/glob"
+	"quartet/internal/lazy"
 )
 
 // edits is what a change did to the tests, and to the files that define the checks.
@@ -104,9 +105,9 @@ func isManifest(file string) bool {
 }
 
 var (
-	runnerConfig = pattern(`^(?:conftest\.py|\.?pytest\.(?:ini|toml)|tox\.ini|noxfile\.py|sitecustomize\.py` +
+	runnerConfig = lazy.Regexp(`^(?:conftest\.py|\.?pytest\.(?:ini|toml)|tox\.ini|noxfile\.py|sitecustomize\.py` +
 		`|(?:jest|vitest|ava)\.(?:config|setup|workspace)\.\w+|\.mocharc\.\w+)$`)
-	pytestSection = pattern(`(?m)^\[tool[.:]pytest.*\n(?:(?:[^\[\n].*)?\n)*`)
+	pytestSection = lazy.Regexp(`(?m)^\[tool[.:]pytest.*\n(?:(?:[^\[\n].*)?\n)*`)
 )
 
 // configuresRunner reports whether a file's change can alter which tests run, or how they are judged.

@@ -7,6 +7,7 @@ import (
 
 	"quartet/events"
 	"quartet/internal/checks"
+	"quartet/internal/lazy"
 )
 
 // judge turns the plain results into a summary, findings and the debt of known failures.
@@ -153,8 +154,8 @@ func names(known string, t events.TestResult) bool {
 }
 
 var (
-	complaint = pattern(`(?i)error|fail|panic|exception|fatal|undefined|not ok|not found|assert|: *\d+:|:\d+ `)
-	number    = pattern(`\d+`)
+	complaint = lazy.Regexp(`(?i)error|fail|panic|exception|fatal|undefined|not ok|not found|assert|: *\d+:|:\d+ `)
+	number    = lazy.Regexp(`\d+`)
 )
 
 // newComplaint reports whether output has more lines that look like failures than the base's had.

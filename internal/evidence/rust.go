@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"quartet/events"
+	"quartet/internal/lazy"
 )
 
 // sourceTests are the Rust tests in changed files that also hold code. No overlay can run their base
@@ -15,11 +16,11 @@ type sourceTests struct {
 }
 
 var (
-	rustModule   = pattern(`#\[cfg\(test\)\]\s*(?:#\[[^\]]*\]\s*)*(?:pub\S* )?mod \w+\s*\{`)
-	rustFunction = pattern(`((?:#\[[^\]]*\]\s*)*)(?:(?:pub(?:\(\w+\))?|async|const|unsafe)\s+)*(?:fn|macro_rules!)\s+(\w+)([^{;]*)\{`)
-	rustToken    = pattern(`(?s)//[^\n]*|/\*.*?\*/|r#".*?"#|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])'|[{}]`)
-	rustDoctest  = pattern("(?ms)^\\s*//[/!] *```.*?```")
-	rustWord     = pattern(`\w+`)
+	rustModule   = lazy.Regexp(`#\[cfg\(test\)\]\s*(?:#\[[^\]]*\]\s*)*(?:pub\S* )?mod \w+\s*\{`)
+	rustFunction = lazy.Regexp(`((?:#\[[^\]]*\]\s*)*)(?:(?:pub(?:\(\w+\))?|async|const|unsafe)\s+)*(?:fn|macro_rules!)\s+(\w+)([^{;]*)\{`)
+	rustToken    = lazy.Regexp(`(?s)//[^\n]*|/\*.*?\*/|r#".*?"#|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])'|[{}]`)
+	rustDoctest  = lazy.Regexp("(?ms)^\\s*//[/!] *```.*?```")
+	rustWord     = lazy.Regexp(`\w+`)
 )
 
 func (s *sourceTests) add(file, before, after string) {

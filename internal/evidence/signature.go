@@ -3,20 +3,14 @@ package evidence
 import (
 	"crypto/sha256"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"quartet/events"
 	"quartet/internal/checks"
 	"quartet/internal/glob"
+	"quartet/internal/lazy"
 )
-
-// pattern compiles an expression on first use, which keeps it out of the program's start-up.
-func pattern(expr string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expr) })
-}
 
 // identify returns the id of a finding. The stuck rule compares findings by it.
 func identify(check string, parts ...string) string {
@@ -47,7 +41,7 @@ func testSignature(t events.TestResult) string {
 }
 
 var (
-	volatile = pattern(`(?i)` +
+	volatile = lazy.Regexp(`(?i)` +
 		`\d{4}[-/]\d\d[-/]\d\d[T ]\d\d[:_]\d\d[:_]\d\d[\d._,]*(?:Z| ?[+-]\d\d:?\d\d)?|\b\d\d:\d\d:\d\d\b[\d.]*` + // clocks
 		`|(?:\(|\t|\b(?:in|after|took|elapsed|time|duration(?:_ms)?):? +)[\dhm.]*\d+(?: ?(?:[nµum]?s|secs?|seconds?))\b|duration_ms:? [\d.]+` + // timings
 		`|\+0x[0-9a-f]+|0x[0-9a-f]{6,}|@[0-9a-f]{6,8}\b` + // addresses
@@ -55,7 +49,7 @@ var (
 		`|(?:127\.0\.0\.1|localhost|\[::1?\]):\d{5}\b` + // ports that the system picks
 		`|goroutine \d+|\b(?:pid|seed)[ =:]+\d+|\(node:\d+\)|\(\d+\) panicked` +
 		`|\[\.\.\. \d+ bytes left out`)
-	position = pattern(`([\w./-]+\.[a-z]{1,4})(?::\d+(?::\d+)?|", line \d+)`)
+	position = lazy.Regexp(`([\w./-]+\.[a-z]{1,4})(?::\d+(?::\d+)?|", line \d+)`)
 )
 
 // Stable removes from output what differs between two runs of one failure. A line number stays in a

@@ -1,8 +1,8 @@
 package glob
 
-import "regexp"
+import "quartet/internal/lazy"
 
-var testFile = regexp.MustCompile(`(?:^|/)(?:` +
+var testFile = lazy.Regexp(`(?:^|/)(?:` +
 	`(?:tests?|specs?|__tests__|__snapshots__|testdata)/` +
 	`|(?:test_[^/]*|tests?|conftest)\.\w+$` +
 	`|test-[^/]*\.(?:sh|[cm]?js)$` +
@@ -11,4 +11,4 @@ var testFile = regexp.MustCompile(`(?:^|/)(?:` +
 	`)`)
 
 // IsTestFile reports whether the path is a test or a test's data, by the conventions of common languages.
-func IsTestFile(file string) bool { return testFile.MatchString(file) }
+func IsTestFile(file string) bool { return testFile().MatchString(file) }

@@ -6,11 +6,12 @@ import (
 	"unicode"
 
 	"quartet/events"
+	"quartet/internal/lazy"
 	"quartet/internal/strict"
 )
 
 // idPrefix matches `TASK-001: `, also in bold, in brackets or before a dash.
-var idPrefix = lazy("^[*`\\[]*(#?[\\p{L}\\d][\\p{L}\\d._/-]*)[*`\\]]*(?:[ \\p{Zs}]*[:：]\\**|[ \\p{Zs}]+[-–—][ \\p{Zs}])[\\s\\p{Zs}]*")
+var idPrefix = lazy.Regexp("^[*`\\[]*(#?[\\p{L}\\d][\\p{L}\\d._/-]*)[*`\\]]*(?:[ \\p{Zs}]*[:：]\\**|[ \\p{Zs}]+[-–—][ \\p{Zs}])[\\s\\p{Zs}]*")
 
 // splitID returns the word that may be an entry's id, and the title after it.
 func splitID(text string) (id, title string) {
@@ -150,8 +151,8 @@ func readEntry(lines []line) (issue events.Issue) {
 }
 
 var (
-	aside      = lazy(`\([^()]*\)`)
-	separators = lazy(`(?i)[,;&\n]|\sand\s`)
+	aside      = lazy.Regexp(`\([^()]*\)`)
+	separators = lazy.Regexp(`(?i)[,;&\n]|\sand\s`)
 )
 
 // dependencyIDs reads "A, B and C", "A (the parser)", "A: its title" and "none".

@@ -1,16 +1,16 @@
 package issuefile
 
 import (
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"unicode"
 
 	"github.com/yuin/goldmark/ast"
 	"github.com/yuin/goldmark/parser"
 	"github.com/yuin/goldmark/text"
 	"github.com/yuin/goldmark/util"
+
+	"quartet/internal/lazy"
 )
 
 // label is a line that opens a section of an issue.
@@ -38,10 +38,10 @@ type line struct {
 
 	code, comment bool
 	// rule is set for a horizontal rule, the line under a heading, and a heading with no words.
-	rule    bool
-	bullet  bool
-	boxed   bool
-	label   label
+	rule   bool
+	bullet bool
+	boxed  bool
+	label  label
 }
 
 func (l line) blank() bool { return strings.TrimSpace(l.raw) == "" }
@@ -49,14 +49,10 @@ func (l line) blank() bool { return strings.TrimSpace(l.raw) == "" }
 // empty reports whether the line has nothing for a reader.
 func (l line) empty() bool { return l.blank() || l.rule || l.comment }
 
-func lazy(pattern string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
-}
-
 var (
-	bulletMark = lazy(`^(?:(?:[-*+–—·]|\d{1,9}[.)])(?:[\s\p{Zs}]+|$)|[•◦▪‣●][\s\p{Zs}]*)`)
-	boxMark    = lazy(`^[-*+]?(?:\[[\s\p{Zs}]*([^\]\s\p{Zs}\d]?)[\s\p{Zs}]*\]|([☐☑☒]))(?:[\s\p{Zs}]+|$)`)
-	labelMark  = lazy(`(?i)^[#\p{So}\x{FE0F}\p{Zs}]*[*_]*(?:(description)|(acceptance[ _\p{Zs}-]+criteri(?:a|on)|definition of done)|(dependenc(?:y|ies)|depends[ _]on))` +
+	bulletMark = lazy.Regexp(`^(?:(?:[-*+–—·]|\d{1,9}[.)])(?:[\s\p{Zs}]+|$)|[•◦▪‣●][\s\p{Zs}]*)`)
+	boxMark    = lazy.Regexp(`^[-*+]?(?:\[[\s\p{Zs}]*([^\]\s\p{Zs}\d]?)[\s\p{Zs}]*\]|([☐☑☒]))(?:[\s\p{Zs}]+|$)`)
+	labelMark  = lazy.Regexp(`(?i)^[#\p{So}\x{FE0F}\p{Zs}]*[*_]*(?:(description)|(acceptance[ _\p{Zs}-]+criteri(?:a|on)|definition of done)|(dependenc(?:y|ies)|depends[ _]on))` +
 		`[*_ \p{Zs}]*(?:[:：](?:[*_]+(?:\s|$))?[\s\p{Zs}]*|$)`)
 )
 

@@ -5,12 +5,13 @@ import (
 	"strings"
 
 	"quartet/events"
+	"quartet/internal/lazy"
 )
 
 var (
-	frontMatter = lazy(`^\s*---[ \t]*\n(?:[ \t]*(?:#.*)?\n)*(?:[ \t]*[\w"$ -]+:(?s:.*?)\n)??(?:---|\.\.\.)[ \t]*(?:\n|$)`)
+	frontMatter = lazy.Regexp(`^\s*---[ \t]*\n(?:[ \t]*(?:#.*)?\n)*(?:[ \t]*[\w"$ -]+:(?s:.*?)\n)??(?:---|\.\.\.)[ \t]*(?:\n|$)`)
 	// titleMarks matches a heading's marks with no plain space after them, and a "Title:" label.
-	titleMarks = lazy(`(?i)^#+\p{Zs}+|^#+(\p{L})|^[*_]*title[*_]*:[*_]*[\s\p{Zs}]+`)
+	titleMarks = lazy.Regexp(`(?i)^#+\p{Zs}+|^#+(\p{L})|^[*_]*title[*_]*:[*_]*[\s\p{Zs}]+`)
 )
 
 // splitFrontMatter returns the front matter up to its closing line, and what follows that line.

@@ -12,6 +12,7 @@ import (
 
 	"quartet/events"
 	"quartet/internal/clip"
+	"quartet/internal/lazy"
 	"quartet/internal/strict"
 )
 
@@ -76,7 +77,7 @@ func trim(text string) string {
 }
 
 // colourCodes come along with a line that was copied from a log.
-var colourCodes = lazy(`\x1b\[[\d;]*m`)
+var colourCodes = lazy.Regexp(`\x1b\[[\d;]*m`)
 
 func tidy(issue events.Issue) events.Issue {
 	issue = mapText(issue, trim)

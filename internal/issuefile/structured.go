@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"quartet/events"
+	"quartet/internal/lazy"
 	"quartet/internal/strict"
 )
 
@@ -30,9 +31,9 @@ func (File) Excuse(key string) string {
 }
 
 var (
-	jsonStart = lazy(`^(\s*//.*\n)*\s*(\{\s*["}]|\[\s*(\{|\]\s*$))`)
+	jsonStart = lazy.Regexp(`^(\s*//.*\n)*\s*(\{\s*["}]|\[\s*(\{|\]\s*$))`)
 	// yamlStart wants a key of an issue, as the schema spells it, on the first line that is not a comment.
-	yamlStart = lazy(`^(\s*(#.*|---)?\n)*\s*(- +)?(id|title|description|acceptance_criteria|depends_on|guidance|issues):([\s\p{Zs}]|$)`)
+	yamlStart = lazy.Regexp(`^(\s*(#.*|---)?\n)*\s*(- +)?(id|title|description|acceptance_criteria|depends_on|guidance|issues):([\s\p{Zs}]|$)`)
 )
 
 // looksStructured tells YAML and JSON from Markdown, for text that has no file name to say which it is.

@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
-	"sync"
+
+	"quartet/internal/lazy"
 )
 
 // registryFiles are the settings of package managers, by their place in a home directory, with the variable that can move each.
@@ -89,12 +89,8 @@ func (h host) withoutCredentials(text string) string {
 func withoutURLUsers(text string) string { return urlUser().ReplaceAllString(text, "$1") }
 
 var (
-	mavenSecret        = lazyRegexp(`(?s)<servers>.*?</servers>|<[\w.-]*(?i:password|passphrase|token|secret|key)>[^<]*</[\w.-]+>`)
-	secretSetting      = lazyRegexp(`(?i)(_auth|token|password|secret|authident|\bkey)["']?\s*(=|:\s|\s")`)
-	urlUser            = lazyRegexp(`(https?://)[^/\s"']*@`)
-	certificateSetting = lazyRegexp(`(?m)^\s*(cafile|cainfo|cert)\s*=.*$`)
+	mavenSecret        = lazy.Regexp(`(?s)<servers>.*?</servers>|<[\w.-]*(?i:password|passphrase|token|secret|key)>[^<]*</[\w.-]+>`)
+	secretSetting      = lazy.Regexp(`(?i)(_auth|token|password|secret|authident|\bkey)["']?\s*(=|:\s|\s")`)
+	urlUser            = lazy.Regexp(`(https?://)[^/\s"']*@`)
+	certificateSetting = lazy.Regexp(`(?m)^\s*(cafile|cainfo|cert)\s*=.*$`)
 )
-
-func lazyRegexp(pattern string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
-}

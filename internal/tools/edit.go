@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"quartet/events"
+	"quartet/internal/phrase"
 	"quartet/internal/tools/disk"
 	"quartet/internal/tools/view"
 )
@@ -143,6 +144,6 @@ func WriteFile(p Place) Tool {
 		if err != nil {
 			return failure("Nothing was written: %v", err), nil
 		}
-		return Result{Output: fmt.Sprintf("%s %s: %s.", verb, args.Path, plural(len(view.Lines(content)), "line"))}, nil
+		return Result{Output: fmt.Sprintf("%s %s: %s.", verb, args.Path, phrase.Count(len(view.Lines(content)), "line"))}, nil
 	}))
 }

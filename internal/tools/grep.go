@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 
 	"quartet/events"
+	"quartet/internal/git"
 	"quartet/internal/redact"
 	"quartet/internal/tools/disk"
 	"quartet/internal/tools/view"
@@ -104,7 +105,7 @@ func (g grep) scan(ctx context.Context, name string, f disk.File, buffer []byte,
 	for number := 0; !found.full() && ctx.Err() == nil && chunks.Scan(); {
 		chunk := chunks.Bytes()
 		if number == 0 {
-			if view.Binary(chunk) {
+			if git.Binary(chunk) {
 				return
 			}
 			chunk = bytes.TrimPrefix(chunk, []byte(view.BOM))
@@ -129,7 +130,7 @@ func (g grep) scan(ctx context.Context, name string, f disk.File, buffer []byte,
 // wholeLines splits off as many whole lines as have been read.
 func wholeLines(data []byte, atEOF bool) (int, []byte, error) {
 	end := bytes.LastIndexByte(data, '\n') + 1
-	if atEOF || end == 0 && view.Binary(data) {
+	if atEOF || end == 0 && git.Binary(data) {
 		end = len(data)
 	}
 	if end == 0 {

@@ -13,6 +13,8 @@ import (
 	"strings"
 
 	"quartet/events"
+	"quartet/internal/git"
+	"quartet/internal/phrase"
 	"quartet/internal/redact"
 	"quartet/internal/tools/disk"
 	"quartet/internal/tools/view"
@@ -72,8 +74,8 @@ func read(ctx context.Context, f disk.File, args readArgs, redactor *redact.Reda
 		return failure("first_line counts from 1, and last_line cannot come before it.")
 	}
 	in := lineReader{Reader: bufio.NewReaderSize(io.LimitReader(f, size), 32<<10)}
-	head, _ := in.Peek(view.Sniff)
-	if view.Binary(head) {
+	head, _ := in.Peek(git.SniffSize)
+	if git.Binary(head) {
 		return Result{Output: fmt.Sprintf("[%s is binary, or UTF-16: %d bytes, starting % x]", args.Path, size, head[:min(len(head), 16)])}
 	}
 	if bytes.HasPrefix(head, []byte(view.BOM)) {
@@ -89,7 +91,7 @@ func read(ctx context.Context, f disk.File, args readArgs, redactor *redact.Reda
 	total := fmt.Sprintf("a file of %d bytes", size)
 	if size <= events.MaxFileSize {
 		in.copyThrough(ctx, io.Discard, math.MaxInt)
-		total = plural(in.lines, "line")
+		total = phrase.Count(in.lines, "line")
 	}
 	shown := first - 1 + len(view.Lines(text))
 	switch {
@@ -98,7 +100,7 @@ func read(ctx context.Context, f disk.File, args readArgs, redactor *redact.Reda
 	case in.lines == 0:
 		return Result{Output: "[the file is empty]"}
 	case text == "":
-		return failure("%s has only %s.", args.Path, plural(in.lines, "line"))
+		return failure("%s has only %s.", args.Path, phrase.Count(in.lines, "line"))
 	case cut && !strings.HasSuffix(text, "\n"):
 		text = withNote(text, fmt.Sprintf("only the start of line %d of %s; search shows other parts of so long a line", first, total))
 	case cut:

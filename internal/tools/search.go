@@ -9,6 +9,7 @@ import (
 
 	"quartet/events"
 	"quartet/internal/glob"
+	"quartet/internal/phrase"
 	"quartet/internal/tools/disk"
 )
 
@@ -75,7 +76,7 @@ func (f findings) result(searched int, invalid error) Result {
 			"each literal ( [ { * + or ?. There are no look-arounds or back-references. %s", invalid, searchExample)
 	}
 	text, shown := f.listing()
-	text = cmp.Or(text, fmt.Sprintf("No matches in %s. A pattern is matched within single lines, and case matters.", plural(searched, "file")))
+	text = cmp.Or(text, fmt.Sprintf("No matches in %s. A pattern is matched within single lines, and case matters.", phrase.Count(searched, "file")))
 	if shown < len(f.matches) {
 		text = withNote(text, fmt.Sprintf("only the first %d matches; narrow the pattern or the glob", shown))
 	}
@@ -83,7 +84,7 @@ func (f findings) result(searched int, invalid error) Result {
 		text = withNote(text, "pattern is no valid regex, so it was searched for as plain text")
 	}
 	if f.skipped > 0 {
-		text = withNote(text, fmt.Sprintf("not searched: %s, unreadable or above %d MiB", plural(f.skipped, "file"), events.MaxFileSize>>20))
+		text = withNote(text, fmt.Sprintf("not searched: %s, unreadable or above %d MiB", phrase.Count(f.skipped, "file"), events.MaxFileSize>>20))
 	}
 	return Result{Output: text}
 }

@@ -135,10 +135,3 @@ func fit(text func(limit int) string, size int64, limit int) (fitted string, cut
 	}
 	return fitted, size > int64(try)
 }
-
-func plural(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}

@@ -11,6 +11,7 @@ import (
 	"quartet/events"
 	"quartet/internal/clip"
 	"quartet/internal/flow"
+	"quartet/internal/phrase"
 )
 
 // shown bounds each list in a summary. The JSON result has them whole.
@@ -92,12 +93,12 @@ func issueLine(is flow.IssueResult) string {
 }
 
 func effort(is flow.IssueResult) string {
-	text := Count(is.Iterations, "iteration")
+	text := phrase.Count(is.Iterations, "iteration")
 	if is.AdvisorCalls > 0 {
-		text += ", " + Count(is.AdvisorCalls, "advisor call")
+		text += ", " + phrase.Count(is.AdvisorCalls, "advisor call")
 	}
 	if is.SelfRoutesTotal > 0 {
-		text += ", " + Count(is.SelfRoutesTotal, "self-route")
+		text += ", " + phrase.Count(is.SelfRoutesTotal, "self-route")
 	}
 	return text
 }
@@ -116,7 +117,7 @@ func Question(q *events.QuestionAsked) string {
 
 // next lists the commands that a person most likely wants now.
 func next(r flow.Result) []string {
-	git := "git -C " + ShellWord(r.Repo)
+	git := "git -C " + phrase.ShellWord(r.Repo)
 	local := filepath.IsAbs(r.Repo)
 	var commands []string
 	add := func(command, what string) { commands = append(commands, command+"   # "+what) }
@@ -172,7 +173,7 @@ func knownFailures(r flow.Result) string {
 		names = append(names, is.BaseFailures...)
 	}
 	slices.Sort(names)
-	return strings.Join(each(slices.Compact(names), func(name string) string { return " --known-failure " + ShellWord(name) }), "")
+	return strings.Join(each(slices.Compact(names), func(name string) string { return " --known-failure " + phrase.ShellWord(name) }), "")
 }
 
 type page struct{ strings.Builder }

@@ -10,6 +10,7 @@ import (
 
 	"quartet/events"
 	"quartet/internal/clip"
+	"quartet/internal/phrase"
 )
 
 // Text replaces control characters, other than line breaks and tabs, and those that reorder text.
@@ -24,14 +25,6 @@ func Text(s string) string {
 
 // Short returns the start of a text as one safe line.
 func Short(s string, limit int) string { return Text(clip.Line(s, limit)) }
-
-// Count writes a number with its noun.
-func Count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}
 
 // Tokens abbreviates a count of tokens.
 func Tokens(n int64) string {
@@ -64,7 +57,7 @@ func Usage(u events.Usage) string {
 	if u.IsZero() {
 		return "no model call"
 	}
-	line := Count(u.Calls, "call")
+	line := phrase.Count(u.Calls, "call")
 	if u.FailedCalls > 0 {
 		line += fmt.Sprintf(" and %d failed", u.FailedCalls)
 	}
@@ -91,13 +84,8 @@ func Elapsed(d time.Duration) string {
 	}
 }
 
-// ShellWord quotes text for a command that a person will paste.
-func ShellWord(s string) string {
-	plain := func(r rune) bool {
-		return r < unicode.MaxASCII && (unicode.IsLetter(r) || unicode.IsDigit(r)) || strings.ContainsRune("_-./:@", r)
-	}
-	if s != "" && !strings.ContainsFunc(s, func(r rune) bool { return !plain(r) }) {
-		return s
-	}
-	return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'"
-}
+// Count is phrase.Count.
+func Count(n int, noun string) string { return phrase.Count(n, noun) }
+
+// ShellWord is phrase.ShellWord.
+func ShellWord(s string) string { return phrase.ShellWord(s) }

@@ -10,6 +10,7 @@ import (
 
 	"quartet/events"
 	"quartet/internal/flow"
+	"quartet/internal/phrase"
 )
 
 // Entry is one event, in words.
@@ -54,7 +55,7 @@ func (e Entry) In(s *flow.State) string {
 func describe(s *flow.State, data events.Data) Entry {
 	switch d := data.(type) {
 	case *events.RunStarted:
-		text := fmt.Sprintf("%s on %s at %.12s, workflow %s", Count(len(d.Issues), "issue"), d.Repo, d.Base.Commit, d.Workflow.Name)
+		text := fmt.Sprintf("%s on %s at %.12s, workflow %s", phrase.Count(len(d.Issues), "issue"), d.Repo, d.Base.Commit, d.Workflow.Name)
 		if d.Proposal != nil && d.Proposal.Follows != "" {
 			text += ", follows " + d.Proposal.Follows
 		}
@@ -110,7 +111,7 @@ func turn(step *flow.Step, t events.Turn) Entry {
 	switch d := t.(type) {
 	case *events.PromptSent:
 		if d.Kind == events.PromptTask || d.Kind == events.PromptLookups || d.Kind == events.PromptCompaction {
-			return Entry{Text: fmt.Sprintf("%s prompt, %s", d.Kind, Count(len(d.Text), "byte")), Minor: d.Kind == events.PromptTask}
+			return Entry{Text: fmt.Sprintf("%s prompt, %s", d.Kind, phrase.Count(len(d.Text), "byte")), Minor: d.Kind == events.PromptTask}
 		}
 		text := d.Text
 		if d.Kind == events.PromptNote {
@@ -118,7 +119,7 @@ func turn(step *flow.Step, t events.Turn) Entry {
 		}
 		return Entry{Text: fmt.Sprintf("%s: %s", d.Kind, Short(text, 160))}
 	case *events.ModelReplied:
-		said := fmt.Sprintf("%s, %s (%s in, %s out)", d.Model, Count(len(d.Calls), "tool call"), Tokens(d.Usage.InputTokens), Tokens(d.Usage.OutputTokens))
+		said := fmt.Sprintf("%s, %s (%s in, %s out)", d.Model, phrase.Count(len(d.Calls), "tool call"), Tokens(d.Usage.InputTokens), Tokens(d.Usage.OutputTokens))
 		if text := Short(d.Text, 120); text != "" {
 			said += ": " + text
 		}
@@ -234,7 +235,7 @@ func finished(d *events.StepFinished) string {
 	case d.Delivery != nil && d.Delivery.Branch != "":
 		return because(fmt.Sprintf("%s is at %.12s", d.Delivery.Branch, d.Delivery.Commit), d.Delivery.PullRequest)
 	case d.Delivery != nil:
-		return "kept the work as " + Count(len(d.Delivery.Kept), "stash commit")
+		return "kept the work as " + phrase.Count(len(d.Delivery.Kept), "stash commit")
 	case d.Summary != "":
 		return "finished: " + Short(d.Summary, 200)
 	default:

@@ -11,7 +11,7 @@ import (
 	"strconv"
 
 	"quartet/internal/authorship"
-	"quartet/internal/view"
+	"quartet/internal/phrase"
 	"quartet/internal/workspace"
 )
 
@@ -58,7 +58,7 @@ func (p *runPage) blame(ctx context.Context, host *workspace.Host) (*blame, erro
 	case bytes.IndexByte(content, 0) >= 0:
 		b.Note = "This is a binary file."
 	case len(content) > shownBytes:
-		b.Note = fmt.Sprintf("The file is too large for this page. Use: quartet blame %s %s", p.Now.Run, view.ShellWord(b.Path))
+		b.Note = fmt.Sprintf("The file is too large for this page. Use: quartet blame %s %s", p.Now.Run, phrase.ShellWord(b.Path))
 	default:
 		lines, err := authorship.Blame(p.Then.Edits, base, tree, b.Path, read)
 		if err != nil {

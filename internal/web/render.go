@@ -20,6 +20,7 @@ import (
 	"quartet/internal/flow"
 	"quartet/internal/history"
 	"quartet/internal/journal"
+	"quartet/internal/phrase"
 	"quartet/internal/view"
 )
 
@@ -98,7 +99,7 @@ const shownText = 32 << 10
 
 var templates = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("").Funcs(template.FuncMap{
-		"cost": view.Cost, "usage": view.Usage, "tokens": view.Tokens, "count": view.Count, "short": view.Short,
+		"cost": view.Cost, "usage": view.Usage, "tokens": view.Tokens, "count": phrase.Count, "short": view.Short,
 		"join": strings.Join, "base": path.Base,
 		"clip":     func(text string) string { return clip.Text(text, shownText) },
 		"clipLong": func(text string) string { return clip.Text(text, shownBytes) },
@@ -116,9 +117,9 @@ func age(t time.Time) string {
 	case d < time.Hour:
 		return fmt.Sprintf("%d min ago", int(d.Minutes()))
 	case d < 24*time.Hour:
-		return view.Count(int(d.Hours()), "hour") + " ago"
+		return phrase.Count(int(d.Hours()), "hour") + " ago"
 	default:
-		return view.Count(int(d.Hours()/24), "day") + " ago"
+		return phrase.Count(int(d.Hours()/24), "day") + " ago"
 	}
 }
 

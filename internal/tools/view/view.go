@@ -8,13 +8,13 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"quartet/internal/git"
 )
 
 const (
 	// BOM is the byte order mark of UTF-8.
 	BOM = "\uFEFF"
-	// Sniff is how much of a file's start Binary looks at, as git does.
-	Sniff = 8000
 
 	unknown = "\uFFFD"
 )
@@ -22,11 +22,6 @@ const (
 // Of returns raw as a model sees it. It leaves a BOM to the caller, who knows where the file starts.
 func Of(raw string) string {
 	return strings.ToValidUTF8(strings.ReplaceAll(raw, "\r\n", "\n"), unknown)
-}
-
-// Binary reports whether the content that starts with head is no text.
-func Binary[T string | []byte](head T) bool {
-	return strings.Contains(string(head[:min(len(head), Sniff)]), "\x00")
 }
 
 // CutBOM splits a file into its BOM, if it has one, and the rest.
@@ -51,7 +46,7 @@ func Ending(raw, fallback string) string {
 
 // Rewrite returns the bytes for a whole file that held raw and is now to read as text.
 func Rewrite(raw, text string) (string, error) {
-	if Binary(raw) {
+	if git.Binary([]byte(raw)) {
 		return text, nil
 	}
 	bom, raw := CutBOM(raw)
