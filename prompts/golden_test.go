@@ -72,9 +72,6 @@ func rendered() map[string]string {
 		all[name+"-full"], all[name+"-bare"] = message(fullTask()), message(bare)
 	}
 	all["coder-no-new-tests"], all["judge-no-new-tests"] = untested.Coder(), untested.Judge()
-	for _, name := range Names() {
-		all["role-"+name], _ = Builtin(name)
-	}
 	return all
 }
 

@@ -9,8 +9,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"quartet/internal/authorship"
-	"quartet/internal/flow"
-	"quartet/internal/journal"
 	"quartet/internal/view"
 )
 
@@ -31,9 +29,8 @@ func (a *app) blameCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			// Nothing else in this process touches the run, so a copy of its state stays true.
-			state := journal.View(run, func(s *flow.State) flow.State { return *s })
-			trees, err := a.office.Host.Trees(ctx, state.Started.Base, run)
+			state := stateOf(run)
+			trees, err := a.trees(ctx, state)
 			if err != nil {
 				return err
 			}

@@ -45,7 +45,7 @@ func (a *app) cancelCommand() *cobra.Command {
 
 // windUp waits for the end of a run that needs no model any more, and serves it if its own process has gone.
 func (a *app) windUp(ctx context.Context, run *journal.Run) (*flow.State, error) {
-	if journal.View(run, func(s *flow.State) bool { return s.Pool == events.SharedPool }) {
+	if journal.View(run, (*flow.State).Shared) {
 		var stop context.CancelFunc
 		ctx, stop = context.WithTimeout(ctx, windUpWait)
 		defer stop()

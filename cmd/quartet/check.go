@@ -11,8 +11,6 @@ import (
 	"quartet/internal/view"
 )
 
-func (a *app) checkCommands() []*cobra.Command { return []*cobra.Command{a.checkCommand()} }
-
 func (a *app) checkCommand() *cobra.Command {
 	var order courier.Order
 	cmd := &cobra.Command{

@@ -30,7 +30,7 @@ func (a *app) checkoutCommand() *cobra.Command {
 				return err
 			}
 			state, tree := point.State, point.Tree()
-			trees, err := a.office.Host.Trees(ctx, state.Started.Base, state)
+			trees, err := a.trees(ctx, state)
 			if err != nil {
 				return err
 			}

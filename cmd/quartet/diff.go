@@ -60,7 +60,7 @@ func (a *app) diff(ctx context.Context, name string, points [2]seq, options work
 			later = point.State
 		}
 	}
-	trees, err := a.office.Host.Trees(ctx, later.Started.Base, later)
+	trees, err := a.trees(ctx, later)
 	if err != nil {
 		return err
 	}

@@ -5,16 +5,15 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/oklog/ulid/v2"
-	"github.com/spf13/cobra"
 
 	"quartet/events"
 	"quartet/internal/flow"
 	"quartet/internal/history"
 	"quartet/internal/journal"
+	"quartet/internal/workspace"
 )
 
 // find connects, and returns the id of the run that a person means: an id, a unique prefix, or last.
@@ -68,6 +67,16 @@ func (a *app) load(ctx context.Context, name string) (*journal.Run, error) {
 	return run, nil
 }
 
+// stateOf copies the state of a run that was just loaded. It stays true until this process reads more of the run, or appends to it.
+func stateOf(run *journal.Run) *flow.State {
+	return journal.View(run, func(s *flow.State) *flow.State { return new(*s) })
+}
+
+// trees opens every tree that a run has had. The caller closes them.
+func (a *app) trees(ctx context.Context, state *flow.State) (*workspace.Trees, error) {
+	return a.office.Host.Trees(ctx, state.Started.Base, state)
+}
+
 // visit finds a run, and reads it up to an event. It shows each event on the way, unless each is nil.
 func (a *app) visit(ctx context.Context, name string, at seq, each func(*flow.State, events.Event) error) (history.Point, error) {
 	id, err := a.find(ctx, name)
@@ -87,51 +96,5 @@ func mistaken(name string, err error) error {
 		return refuse(err)
 	default:
 		return err
-	}
-}
-
-// seq is the number of an event, as a flag or an argument. Unless it is set, it is history.Latest.
-type seq int
-
-func (s *seq) Set(text string) error {
-	n, err := strconv.Atoi(text)
-	if err != nil || n < 1 {
-		return fmt.Errorf("%q is not the number of an event; they count from 1, in the first column of `quartet replay`", text)
-	}
-	*s = seq(n)
-	return nil
-}
-
-func (s *seq) String() string { return strconv.Itoa(int(*s)) }
-func (*seq) Type() string     { return "SEQ" }
-
-// completeRun offers the ids of runs for a command's first argument.
-func (a *app) completeRun(cmd *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
-	if len(args) > 0 {
-		return nil, cobra.ShellCompDirectiveDefault
-	}
-	if a.connect(cmd.Context()) != nil {
-		return nil, cobra.ShellCompDirectiveError
-	}
-	runs, _ := a.store.Runs(cmd.Context()) // With no list, `last` is still worth offering.
-	runs = append(runs, "last")
-	slices.Reverse(runs)
-	return runs, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder
-}
-
-// exactly demands the arguments that a command's usage line names.
-func exactly(n int) cobra.PositionalArgs { return between(n, n) }
-
-func between(least, most int) cobra.PositionalArgs {
-	return func(cmd *cobra.Command, args []string) error {
-		switch {
-		case len(args) < least:
-			return refuse(fmt.Errorf("an argument is missing; usage: %s", cmd.UseLine()))
-		case len(args) > most:
-			return refuse(fmt.Errorf("too many arguments (text with spaces needs quotes); usage: %s", cmd.UseLine()))
-		default:
-			// Left to cobra, this would come too late to count as a refusal.
-			return refuse(cmd.ValidateFlagGroups())
-		}
 	}
 }

@@ -5,8 +5,6 @@ import (
 
 	"quartet/events"
 	"quartet/internal/config"
-	"quartet/internal/flow"
-	"quartet/internal/journal"
 )
 
 func (a *app) resumeCommand() *cobra.Command {
@@ -30,12 +28,11 @@ func (a *app) resumeCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		// Nothing else in this process touches the run yet, so a copy of its state stays true.
-		state := journal.View(run, func(s *flow.State) flow.State { return *s })
+		state := stateOf(run)
 		if state.Resumable() {
 			flags = attendedByDefault(flags)
 		}
-		if state.Pool != events.SharedPool && (state.Finished == nil || state.Resumable()) {
+		if !state.Shared() && !state.Succeeded() {
 			if err := a.ready(ctx, state.Started.Workflow, state.Policy.With(flags)); err != nil {
 				return refuse(err)
 			}

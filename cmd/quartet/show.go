@@ -6,7 +6,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"quartet/internal/fleet"
 	"quartet/internal/flow"
 	"quartet/internal/journal"
 	"quartet/internal/phrase"
@@ -45,7 +44,7 @@ func (a *app) showCommand() *cobra.Command {
 
 func (a *app) showResult(ctx context.Context, run *journal.Run) error {
 	result := journal.View(run, (*flow.State).Result)
-	notice, err := fleet.Notice(ctx, a.store, journal.View(run, fleet.Needs))
+	notice, err := a.unserved(ctx, run)
 	if err != nil {
 		return err
 	}

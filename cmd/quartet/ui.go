@@ -136,7 +136,7 @@ func (a *app) served(pool events.Pool) bool {
 func wanted(run *journal.Run, works bool) []events.Role {
 	return journal.View(run, func(s *flow.State) []events.Role {
 		switch {
-		case s.Pool != events.Pool(s.Run) || s.Finished != nil:
+		case !s.Foreground() || s.Finished != nil:
 			return nil
 		case works:
 			return events.Roles()

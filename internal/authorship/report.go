@@ -18,6 +18,9 @@ type NumberedLine struct {
 	Line
 }
 
+// Binary reports whether a file has no lines to blame.
+func Binary(content []byte) bool { return bytes.IndexByte(content, 0) >= 0 }
+
 // Report blames every line of one path. With no path, it blames the lines that the run wrote in every changed file.
 func Report(entries []Entry, base, tree, path string, read func(tree, path string) ([]byte, error)) ([]Blamed, error) {
 	files, h := Files(entries, base, tree), trace(entries, base, tree)
@@ -36,7 +39,7 @@ func Report(entries []Entry, base, tree, path string, read func(tree, path strin
 		if err != nil {
 			return nil, err
 		}
-		if report[i].Binary = bytes.IndexByte(content, 0) >= 0; report[i].Binary {
+		if report[i].Binary = Binary(content); report[i].Binary {
 			continue
 		}
 		lines, err := h.blame(base, tree, file.Path, read)

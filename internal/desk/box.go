@@ -9,9 +9,6 @@ import (
 	"quartet/internal/sandbox"
 )
 
-// Runner runs commands in the step's sandbox.
-func (d *Desk) Runner(context.Context) (sandbox.Runner, error) { return d, nil }
-
 // Run runs a command in the workspace, with no network. The first one waits for setup.
 func (d *Desk) Run(ctx context.Context, command sandbox.Command) (sandbox.Result, error) {
 	if err := d.prepare(ctx); err != nil {

@@ -50,7 +50,7 @@ func TestLiveLlamaServer(t *testing.T) {
 			first.readUntil("in all: 1 call")
 			first.kill()
 			before := w.events("last")
-			require.Empty(t, payloads[*events.RunFinished](before), "the kill came too late")
+			require.Empty(t, dataOf[*events.RunFinished](before), "the kill came too late")
 
 			second := w.start(command...)
 			result := second.result(second.wait())
@@ -67,15 +67,15 @@ func TestLiveLlamaServer(t *testing.T) {
 // requireSoundReplies checks that the server took every history, and that its replies were understood.
 func requireSoundReplies(t *testing.T, api string, log []events.Event) {
 	var total events.Usage
-	for _, reply := range payloads[*events.ModelReplied](log) {
+	for _, reply := range dataOf[*events.ModelReplied](log) {
 		assert.Equal(t, api, reply.API)
 		assert.False(t, reply.Usage.Estimated, "the server's usage was not read")
 		total = total.Plus(reply.Usage)
 	}
 	assert.Greater(t, total.Calls, 1)
 	assert.Positive(t, total.CachedTokens, "no request extended the one before")
-	assert.NotEmpty(t, payloads[*events.ToolReturned](log), "no tool call was understood")
-	for _, step := range payloads[*events.StepFinished](log) {
+	assert.NotEmpty(t, dataOf[*events.ToolReturned](log), "no tool call was understood")
+	for _, step := range dataOf[*events.StepFinished](log) {
 		if step.Stop != nil {
 			assert.Contains(t, []events.Reason{events.ReasonTurnBudget, events.ReasonStalled, events.ReasonRefused}, step.Stop.Reason, step.Stop.Detail)
 		}

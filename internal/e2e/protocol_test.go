@@ -100,14 +100,14 @@ func TestProtocolBrokenRepliesRunNothing(t *testing.T) {
 
 		var want events.Usage
 		log := w.events(result.Run)
-		for _, reply := range payloads[*events.ModelReplied](log) {
+		for _, reply := range dataOf[*events.ModelReplied](log) {
 			want = want.Plus(reply.Usage)
 		}
 		assert.Equal(t, 4, result.Usage.Calls)
 		assert.Greater(t, want.OutputTokens, int64(7000))
 		assert.Positive(t, result.Usage.FailedCalls)
 		assert.Greater(t, result.Usage.OutputTokens, want.OutputTokens, "the attempt that broke off is paid for too")
-		assert.GreaterOrEqual(t, len(payloads[*events.ModelFailed](log)), len(broken))
+		assert.GreaterOrEqual(t, len(dataOf[*events.ModelFailed](log)), len(broken))
 	})
 }
 

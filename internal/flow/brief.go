@@ -52,7 +52,6 @@ type Brief struct {
 
 // Abandoned is the unfinished work of a split issue.
 type Abandoned struct {
-	Issue      events.Issue
 	Base, Tree string
 }
 
@@ -110,7 +109,7 @@ func (s *State) describe(is *Issue, b *Brief) {
 		}
 	}
 	if parent := is.Parent; parent != nil {
-		b.Abandoned = &Abandoned{Issue: parent.Issue, Base: parent.Base, Tree: parent.Tree}
+		b.Abandoned = &Abandoned{Base: parent.Base, Tree: parent.Tree}
 	}
 }
 

@@ -197,3 +197,11 @@ func (s *State) largeBinaries(files []authorship.File) []string {
 	}
 	return notes
 }
+
+// BaseFailures names the failures that the base has too, which a person may declare known.
+func (r Result) BaseFailures() (names []string) {
+	for _, is := range r.Issues {
+		names = append(names, is.BaseFailures...)
+	}
+	return names
+}

@@ -8,6 +8,9 @@ import (
 	"quartet/events"
 )
 
+// Succeeded reports whether the run has finished, with nothing left for a resume to do.
+func (s *State) Succeeded() bool { return s.Finished != nil && s.Finished.Outcome.Succeeded() }
+
 // Resumable reports whether a resume would give a finished run something to do.
 func (s *State) Resumable() bool { return s.Finished != nil && !s.Finished.Outcome.Succeeded() }
 

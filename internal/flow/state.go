@@ -78,6 +78,12 @@ func (s *State) Checked(tree string) []events.CheckResult { return s.checked[tre
 // Cancelled reports whether a person cancelled the run since it was last resumed.
 func (s *State) Cancelled() bool { return s.cancelled }
 
+// Shared reports whether the services work on the run, rather than one process in the foreground.
+func (s *State) Shared() bool { return s.Pool == events.SharedPool }
+
+// Foreground reports whether the run has a pool of its own, which one process serves.
+func (s *State) Foreground() bool { return s.Pool == events.Pool(s.Run) }
+
 // OpenSteps lists the steps that are requested and not yet over.
 func (s *State) OpenSteps() []*Step {
 	var open []*Step

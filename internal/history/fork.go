@@ -74,7 +74,7 @@ func Unborn(s *flow.State) bool { return s.Pool == events.NoPool }
 // Shared reports whether this store's shared workers serve a run, and so should serve its forks.
 // Those of an imported run were another store's.
 func Shared(ctx context.Context, s *store.Store, run *journal.Run) (bool, error) {
-	if journal.View(run, func(s *flow.State) events.Pool { return s.Pool }) != events.SharedPool {
+	if !journal.View(run, (*flow.State).Shared) {
 		return false, nil
 	}
 	dormant, err := s.Dormant(ctx, run.ID())

@@ -3,6 +3,7 @@ package schema
 import (
 	"encoding/json"
 	"flag"
+	"maps"
 	"os"
 	"path/filepath"
 	"testing"
@@ -21,7 +22,9 @@ var update = flag.Bool("update", false, "rewrite docs/schemas")
 const docs = "../../docs"
 
 func TestPublishedSchemasAreCurrent(t *testing.T) {
-	for name, s := range All() {
+	all := All()
+	maps.Copy(all, Written())
+	for name, s := range all {
 		want, err := json.MarshalIndent(s, "", "  ")
 		require.NoError(t, err)
 		path := filepath.Join(docs, "schemas", name)

@@ -56,12 +56,13 @@ func (p place) Files(context.Context) (names []string, err error) {
 	return names, err
 }
 
-func (p place) Runner(ctx context.Context) (sandbox.Runner, error) {
+func (p place) Run(ctx context.Context, command sandbox.Command) (sandbox.Result, error) {
 	box, err := sandbox.New(sandbox.Settings{Off: true}, p.t.TempDir()).Open(ctx, sandbox.Spec{Repo: p.dir, Dir: p.dir})
-	if err == nil {
-		p.t.Cleanup(func() { box.Close() })
+	if err != nil {
+		return sandbox.Result{}, err
 	}
-	return box, err
+	p.t.Cleanup(func() { box.Close() })
+	return box.Run(ctx, command)
 }
 
 func (p place) path(name string) string { return filepath.Join(p.dir, name) }

@@ -38,13 +38,9 @@ func shell(ctx context.Context, p Place, args shellArgs) (Result, error) {
 	if limit <= 0 {
 		limit = defaultTimeout
 	}
-	runner, err := p.Runner(ctx)
-	if err != nil {
-		return Result{}, err
-	}
 	kept := clip.NewBuffer(clip.ForLog)
 	output := p.Redactor().Writer(kept)
-	ran, err := runner.Run(ctx, sandbox.Command{
+	ran, err := p.Run(ctx, sandbox.Command{
 		Args:    sandbox.Shell(args.Command),
 		Stdout:  output,
 		Timeout: time.Duration(limit) * time.Second,

@@ -52,7 +52,7 @@ type Place interface {
 	Dir(ctx context.Context) (string, error)
 	// Files lists the paths that are not ignored.
 	Files(ctx context.Context) ([]string, error)
-	Runner(ctx context.Context) (sandbox.Runner, error)
+	sandbox.Runner
 	Redactor() *redact.Redactor
 }
 

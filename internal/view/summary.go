@@ -168,10 +168,7 @@ func lastKept(kept []events.Kept, issue string) int {
 }
 
 func knownFailures(r flow.Result) string {
-	var names []string
-	for _, is := range r.Issues {
-		names = append(names, is.BaseFailures...)
-	}
+	names := r.BaseFailures()
 	slices.Sort(names)
 	return strings.Join(each(slices.Compact(names), func(name string) string { return " --known-failure " + phrase.ShellWord(name) }), "")
 }

@@ -1,7 +1,6 @@
 package web
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -29,8 +28,7 @@ type blame struct {
 }
 
 type blamedLine struct {
-	authorship.Line
-	Number int
+	authorship.NumberedLine
 	// Opens marks the first of the lines that one turn wrote.
 	Opens bool
 }
@@ -55,7 +53,7 @@ func (p *runPage) blame(ctx context.Context, host *workspace.Host) (*blame, erro
 		return nil, err
 	case len(content) == 0:
 		b.Note = "The file is empty."
-	case bytes.IndexByte(content, 0) >= 0:
+	case authorship.Binary(content):
 		b.Note = "This is a binary file."
 	case len(content) > shownBytes:
 		b.Note = fmt.Sprintf("The file is too large for this page. Use: quartet blame %s %s", p.Now.Run, phrase.ShellWord(b.Path))
@@ -73,7 +71,8 @@ func (p *runPage) blame(ctx context.Context, host *workspace.Host) (*blame, erro
 func (b *blame) page(lines []authorship.Line, skip int) {
 	end := min(skip+shownLines, len(lines))
 	for i := skip; i < end; i++ {
-		b.Lines = append(b.Lines, blamedLine{lines[i], i + 1, i == skip || lines[i].Author != lines[i-1].Author})
+		line := authorship.NumberedLine{Number: i + 1, Line: lines[i]}
+		b.Lines = append(b.Lines, blamedLine{line, i == skip || lines[i].Author != lines[i-1].Author})
 	}
 	if skip > 0 {
 		b.Earlier = skip - shownLines + 1

@@ -6,7 +6,6 @@ import (
 	"net/http"
 	"sync"
 
-	"quartet/events"
 	"quartet/internal/fleet"
 	"quartet/internal/flow"
 	"quartet/internal/history"
@@ -75,7 +74,7 @@ func (s *Site) idle(ctx context.Context, state *flow.State) (idle, error) {
 	if history.Unborn(state) {
 		return idle{Why: "This fork is still being copied, or was cut short."}, nil
 	}
-	if state.Pool != events.SharedPool && !s.Served(state.Pool) {
+	if !state.Shared() && !s.Served(state.Pool) {
 		return idle{fmt.Sprintf("No process on this machine is working on this run. Carry it on with `quartet resume %s`.", state.Run), s.Works}, nil
 	}
 	if dormant, err := s.Store.Dormant(ctx, state.Run); dormant || err != nil {

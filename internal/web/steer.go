@@ -65,7 +65,7 @@ func (s *Site) resume(ctx context.Context, run *journal.Run, form url.Values) (*
 	if err != nil {
 		return nil, err
 	}
-	if journal.View(run, func(s *flow.State) bool { return s.Finished != nil && !s.Resumable() }) {
+	if journal.View(run, (*flow.State).Succeeded) {
 		return nil, fmt.Errorf("run %s %w, and succeeded; fork it to try another way", run.ID(), journal.ErrFinished)
 	}
 	return run, run.Resume(ctx, resumed)

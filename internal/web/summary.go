@@ -51,14 +51,6 @@ func (p *runPage) Debt() []events.Debt {
 	return p.Result.Debt
 }
 
-// BaseFailures names the failures that the base has too, which a person may declare known.
-func (p *runPage) BaseFailures() (names []string) {
-	for _, is := range p.Result.Issues {
-		names = append(names, is.BaseFailures...)
-	}
-	return names
-}
-
 // shownRulings is how many of an issue's latest judgements the summary lists.
 const shownRulings = 30
 
