@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -69,7 +68,7 @@ func runTable(runs []flow.Overview) string {
 			fmt.Fprintf(table, "%s\t%s\t-\t-\t(`quartet replay --verify` says why)\n", run.Run, run.Status)
 			continue
 		}
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", run.Run, view.Short(cmp.Or(string(run.Outcome), string(run.Status)), 30),
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", run.Run, view.Short(run.Standing(), 30),
 			run.Started.Local().Format(time.DateTime), view.Cost(run.Usage), view.Short(run.Title, 60))
 	}
 	_ = table.Flush() // A strings.Builder cannot fail.

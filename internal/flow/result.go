@@ -1,6 +1,7 @@
 package flow
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -36,6 +37,9 @@ type Overview struct {
 	Updated     time.Time      `json:"updated"`
 	Usage       events.Usage   `json:"usage"`
 }
+
+// Standing is the run's outcome, or its status while it has none.
+func (o Overview) Standing() string { return cmp.Or(string(o.Outcome), string(o.Status)) }
 
 // Result is a run as people and programs see it.
 type Result struct {

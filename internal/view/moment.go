@@ -1,7 +1,6 @@
 package view
 
 import (
-	"cmp"
 	"fmt"
 
 	"quartet/internal/flow"
@@ -10,7 +9,7 @@ import (
 // Moment tells a person how a run stood after the event r.Seq, and how to go back there.
 func Moment(r flow.Result) string {
 	var p page
-	p.line("After event %d: %s", r.Seq, cmp.Or(string(r.Outcome), string(r.Status)))
+	p.line("After event %d: %s", r.Seq, r.Standing())
 	p.field("Tree", r.Tree)
 	p.field("Model", Usage(r.Usage))
 	p.list("Issues", each(r.Issues, issueLine))

@@ -3,9 +3,6 @@ package view
 import (
 	"cmp"
 	"fmt"
-	"maps"
-	"path/filepath"
-	"slices"
 	"strings"
 
 	"quartet/events"
@@ -14,16 +11,13 @@ import (
 	"quartet/internal/phrase"
 )
 
-// shown bounds each list in a summary. The JSON result has them whole.
-const shown = 20
-
 // Summary tells a person how a run stands, and what to type next.
 // In full, it also breaks the usage down by role, stage and issue.
 func Summary(r flow.Result, full bool) string {
 	var p page
-	p.line("%s: %s", cmp.Or(string(r.Outcome), string(r.Status)), Short(r.Title, 200))
+	p.line("%s: %s", r.Standing(), Short(r.Title, 200))
 	if r.Reason != "" {
-		p.line("  %s: %s", r.Reason, indent(clip.Text(strings.TrimPrefix(r.Detail, string(r.Reason)+": "), 4<<10)))
+		p.line("  %s: %s", r.Reason, indent(clip.Text(detail(r.Reason, r.Detail), 4<<10)))
 	}
 	p.line("")
 	p.field("Run", r.Run)
@@ -113,101 +107,4 @@ func Question(q *events.QuestionAsked) string {
 	row("Open obligations", strings.Join(q.Obligations, "; "))
 	row("Spent so far", Usage(q.Usage))
 	return Text(strings.TrimSuffix(p.String(), "\n"))
-}
-
-// next lists the commands that a person most likely wants now.
-func next(r flow.Result) []string {
-	git := "git -C " + phrase.ShellWord(r.Repo)
-	local := filepath.IsAbs(r.Repo)
-	var commands []string
-	add := func(command, what string) { commands = append(commands, command+"   # "+what) }
-	if len(r.Files) > 0 {
-		add("quartet diff "+r.Run, "read the change")
-	}
-	if r.Branch != "" && local && r.PullRequest == "" {
-		add(git+" merge "+r.Branch, "take it")
-	}
-	switch {
-	case r.Status == flow.Waiting:
-		add("quartet answer "+r.Run+" yes", "go on, with half of the budget again; or no")
-	case r.Status == flow.Running:
-		add("quartet resume "+r.Run, "follow it, and carry it on if its process has gone")
-	case !r.Outcome.Succeeded():
-		add("quartet resume "+r.Run, "carry on from where it stopped, with its budgets renewed")
-		if exempt := knownFailures(r); exempt != "" {
-			add("quartet resume "+r.Run+exempt, "the same, if what also fails on the base is not this job")
-		}
-		for _, is := range r.Issues {
-			if i := lastKept(r.Kept, is.ID); i >= 0 && local && !is.Outcome.Succeeded() {
-				add(git+" stash apply "+r.Kept[i].Ref, "take the unfinished work"+of(r, is))
-			}
-		}
-		if !local && len(r.Kept) > 0 {
-			add("quartet checkout "+r.Run+" DIR", "take the unfinished work")
-		}
-	}
-	add("quartet replay "+r.Run, "see every step")
-	return commands
-}
-
-// of names an issue, where the run has several.
-func of(r flow.Result, is flow.IssueResult) string {
-	if len(r.Issues) == 1 {
-		return ""
-	}
-	return " of " + Short(is.ID, 60)
-}
-
-func lastKept(kept []events.Kept, issue string) int {
-	for i, entry := range slices.Backward(kept) {
-		if entry.Issue == issue {
-			return i
-		}
-	}
-	return -1
-}
-
-func knownFailures(r flow.Result) string {
-	names := r.BaseFailures()
-	slices.Sort(names)
-	return strings.Join(each(slices.Compact(names), func(name string) string { return " --known-failure " + phrase.ShellWord(name) }), "")
-}
-
-type page struct{ strings.Builder }
-
-func (p *page) line(format string, args ...any) { fmt.Fprintf(p, format+"\n", args...) }
-
-func (p *page) field(name, value string) {
-	if value != "" {
-		p.line("  %-7s %s", name+":", value)
-	}
-}
-
-func (p *page) list(heading string, items []string) {
-	if len(items) == 0 {
-		return
-	}
-	p.line("\n%s", heading)
-	for _, item := range items[:min(len(items), shown)] {
-		p.line("  %s", item)
-	}
-	if len(items) > shown {
-		p.line("  and %d more; --json lists them all", len(items)-shown)
-	}
-}
-
-func (p *page) usage(by string, usage map[string]events.Usage) {
-	p.list("Usage by "+by, each(slices.Sorted(maps.Keys(usage)), func(key string) string {
-		return Short(key, 60) + ": " + Usage(usage[key])
-	}))
-}
-
-func indent(text string) string { return strings.ReplaceAll(strings.TrimSpace(text), "\n", "\n  ") }
-
-func each[T any](items []T, text func(T) string) []string {
-	lines := make([]string, len(items))
-	for i, item := range items {
-		lines[i] = text(item)
-	}
-	return lines
 }

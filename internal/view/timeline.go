@@ -268,8 +268,12 @@ func ending(outcome events.Outcome, stop events.Stop) string {
 	if stop.Reason == "" {
 		return because(string(outcome), stop.Detail)
 	}
-	// The details of a closed window begin with their reason.
-	return fmt.Sprintf("%s, %s: %s", outcome, stop.Reason, strings.TrimPrefix(stop.Detail, string(stop.Reason)+": "))
+	return fmt.Sprintf("%s, %s: %s", outcome, stop.Reason, detail(stop.Reason, stop.Detail))
+}
+
+// detail leaves out the reason with which the details of a closed window begin.
+func detail(reason events.Reason, text string) string {
+	return strings.TrimPrefix(text, string(reason)+": ")
 }
 
 func until(t time.Time) string {

@@ -1,7 +1,6 @@
 package web
 
 import (
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -105,7 +104,7 @@ var templates = sync.OnceValue(func() *template.Template {
 		"clipLong": func(text string) string { return clip.Text(text, shownBytes) },
 		"took":     func(d events.Duration) string { return view.Elapsed(time.Duration(d)) },
 		"between":  func(from, to time.Time) string { return view.Elapsed(to.Sub(from)) },
-		"state":    func(o flow.Overview) string { return cmp.Or(string(o.Outcome), string(o.Status)) },
+		"state":    flow.Overview.Standing,
 		"age":      age, "words": words, "sentence": sentence, "parts": parts, "json": indented,
 	}).ParseFS(files, "templates/*.html"))
 })
