@@ -60,11 +60,11 @@ type Condition string
 const WhenDeeperQA Condition = "needs_deeper_qa"
 
 const (
-	// End, as an on_pass target, ends the workflow.
+	// End is the on_pass target that ends the workflow.
 	End = "end"
 	// AdvisorPrompt is the key in Prompts of the advisor's instructions.
 	AdvisorPrompt = "advisor"
-	// TestFiles, as a path pattern, matches the test files of every supported language.
+	// TestFiles is the path pattern that matches the test files of every supported language.
 	TestFiles = "<tests>"
 )
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -64,11 +65,12 @@ func (a *app) writeBacklog(run, file string, issues []events.Issue) error {
 		File   string         `json:"file"`
 		Issues []events.Issue `json:"issues"`
 	}{run, file, issues}, func() string {
-		out := fmt.Sprintf("\nWrote %s to %s\n", phrase.Count(len(issues), "issue"), file)
+		var out strings.Builder
+		fmt.Fprintf(&out, "\nWrote %s to %s\n", phrase.Count(len(issues), "issue"), file)
 		for _, issue := range issues {
-			out += "  " + view.Short(issue.ID+": "+issue.Title, 160) + "\n"
+			fmt.Fprintf(&out, "  %s\n", view.Short(issue.ID+": "+issue.Title, 160))
 		}
-		return out + "\nEdit it, and then: quartet run " + phrase.ShellWord(file) + "\n"
+		return out.String() + "\nEdit it, and then: quartet run " + phrase.ShellWord(file) + "\n"
 	})
 }
 

@@ -159,3 +159,8 @@ func FuzzWhatLoadsSurvivesMarshal(f *testing.F) {
 		assert.Equal(t, issues, mustParse(t, string(data)))
 	})
 }
+
+func TestLinesKeepTheirNumbersAfterBlankLinesAndCode(t *testing.T) {
+	_, err := parse("- [ ] A\n\n \n\n  ```\n- [?] x\n\n\n- [?] y\n- [?] z\n  ```\n\n\n- [?] B\n")
+	require.EqualError(t, err, "standard input:14: [?] is neither open nor done; write [ ] or [x]")
+}
