@@ -112,6 +112,8 @@ type Merge struct {
 	// Edit leads from Onto to the merged tree, which has markers in the files of Conflicts.
 	Edit      Edit     `json:"edit"`
 	Conflicts []string `json:"conflicts,omitempty"`
+	// Unmarked describes the conflicts that markers cannot show, such as a deletion against an edit.
+	Unmarked []string `json:"unmarked,omitempty"`
 }
 
 // Delivery is what the courier left in the repository.

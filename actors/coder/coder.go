@@ -84,7 +84,7 @@ func (c coder) finish(ctx context.Context, arguments string) (events.Report, err
 	}
 	conflicted, err := c.Unresolved(ctx)
 	if conflicted != "" {
-		owed.Open = append(owed.Open, conflicted+" still has conflict markers")
+		owed.Open = append(owed.Open, conflicted)
 	}
 	if err == nil && len(owed.Open) > 0 {
 		err = agent.Object(fmt.Errorf("finish is refused while these are open:\n- %s", strings.Join(owed.Open, "\n- ")))

@@ -113,12 +113,17 @@ func (c *Courier) Complete(ctx context.Context, d *Draft) error {
 		c.logins.Store(d.Repo, d.order.Repo)
 	}
 	secrets := c.secrets(ctx, d.repo)
-	settings, err := json.Marshal(events.RunStarted{Workflow: d.Workflow, Policy: d.Policy})
+	ids := []string{d.ID}
+	for _, issue := range d.order.Issues {
+		ids = append(ids, issue.ID)
+	}
+	// These cannot be redacted as text is, and still mean the same.
+	settings, err := json.Marshal(events.RunStarted{Workflow: d.Workflow, Policy: d.Policy, Notes: ids})
 	if err != nil {
 		return err
 	}
 	if slices.ContainsFunc(secrets, func(r *redact.Redactor) bool { return errors.Is(r.Introduced(nil, settings), redact.ErrSecret) }) {
-		return errors.New("the settings or the workflow hold the value of a key or token, and the log would keep it; pass it by a sandbox grant's env")
+		return errors.New("the settings, the workflow or an id hold the value of a key or token, and the log would keep it; pass it by a sandbox grant's env")
 	}
 	d.key, d.Issues = d.Repo+"\n"+d.ID, redactIssues(d.order.Issues, secrets)
 	if err := c.aim(ctx, d); err != nil {

@@ -24,6 +24,7 @@ func (a *app) root() *cobra.Command {
 	}
 	root.PersistentFlags().StringVar(&a.configPath, "config", "", "the operator's settings `FILE` (default: config.yaml in the XDG config directory)")
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print only JSON on standard output")
+	root.SetVersionTemplate(`{{if eq (.Flag "json").Value.String "true"}}{"version":{{printf "%q" .Version}}}{{else}}quartet version {{.Version}}{{end}}` + "\n")
 
 	group := func(title string, commands ...*cobra.Command) {
 		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})

@@ -68,6 +68,13 @@ func (l *loop) use(ctx context.Context, tool tools.Tool, call events.ToolCall, r
 		}
 		returned.Output, returned.Failed = join(returned.Output, refusal(settled.Refused)), true
 	}
+	if writesFile(call.Name) && !returned.Failed && settled.Edit == nil {
+		notice, err := l.desk.Wrote(ctx, result.Path)
+		if err != nil {
+			return err
+		}
+		returned.Output = join(returned.Output, notice)
+	}
 	returned.Output = join(returned.Output, clip.Text(strings.Join(settled.Notices, "\n"), clip.ForModel/2))
 	return nil
 }

@@ -37,6 +37,11 @@ func (d *Desk) fulfil(ctx context.Context, work func(context.Context, *Desk) (ev
 			return unfinished, err
 		}
 	}
+	for _, file := range d.undeliverable {
+		if _, recorded, err := d.Read(ctx, d.now, file); !recorded && err == nil {
+			warnings = append(warnings, file+" was written, but git ignores it, so it is not delivered.")
+		}
+	}
 	report.Summary = strings.TrimSpace(strings.Join(append([]string{report.Summary}, warnings...), "\n\n"))
 	return report, nil
 }
@@ -120,30 +125,33 @@ func (d *Desk) verifyOutputs(ctx context.Context) error {
 
 var conflictMarker = lazy.Regexp(`(?m)^(?:<{7}|>{7})(?: |\r?$)`)
 
-// Unresolved returns a file that the stage may write and that still has the markers of a merge, or "".
+// Unresolved says what a merge left behind in a file that the stage may write, or returns "".
 func (d *Desk) Unresolved(ctx context.Context) (string, error) {
 	for _, path := range d.Conflicts {
 		if !d.Stage.Writes() || len(d.Stage.AllowedPaths) > 0 && !glob.Any(d.Stage.AllowedPaths, path) {
 			continue
 		}
-		now, _, err := d.Read(ctx, d.now, path)
+		now, exists, err := d.Read(ctx, d.now, path)
 		if err != nil {
 			return "", err
 		}
+		if exists && (strings.HasSuffix(path, "~landed") || strings.HasSuffix(path, "~work")) {
+			return path + " was only moved aside by the merge; give it its place, or delete it", nil
+		}
 		base, _, err := d.Read(ctx, d.Base, path)
 		if err != nil || len(conflictMarker().FindAllIndex(now, -1)) > len(conflictMarker().FindAllIndex(base, -1)) {
-			return path, err
+			return path + " still has conflict markers", err
 		}
 	}
 	return "", nil
 }
 
 func (d *Desk) verifyResolved(ctx context.Context) error {
-	path, err := d.Unresolved(ctx)
-	if err != nil || path == "" {
+	left, err := d.Unresolved(ctx)
+	if err != nil || left == "" {
 		return err
 	}
-	return stop(events.ReasonOutputMissing, "%s still has conflict markers", path)
+	return stop(events.ReasonOutputMissing, "%s", left)
 }
 
 func (d *Desk) verifyContract(ctx context.Context) error {

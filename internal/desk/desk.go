@@ -28,6 +28,8 @@ type Desk struct {
 	opened bool
 	// notices wait for the next Settle, to reach the model with a tool's result.
 	notices []string
+	// undeliverable lists the ignored paths that the model wrote by name, which its judges should know.
+	undeliverable []string
 	// trusted holds the paths that the engine itself wrote since the last Settle.
 	trusted map[string]bool
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 
@@ -57,6 +58,18 @@ func (d *Desk) Ignored(ctx context.Context, path string) (bool, error) {
 		return false, err
 	}
 	return d.room.files.Ignored(ctx, path)
+}
+
+// Wrote is told of a file that the model wrote by name and that changed nothing. It returns what the model must know about that.
+func (d *Desk) Wrote(ctx context.Context, file string) (string, error) {
+	file = strings.TrimPrefix(path.Clean(file), d.room.files.Dir+"/")
+	if ignored, err := d.Ignored(ctx, file); !ignored || err != nil {
+		return "", err
+	}
+	if !slices.Contains(d.undeliverable, file) {
+		d.undeliverable = append(d.undeliverable, file)
+	}
+	return "Git ignores this path, so the checks will not see it and it will not be delivered. If it must be, change .gitignore.", nil
 }
 
 // Governed lists the stage's own recorded changes to the paths that it may not create.

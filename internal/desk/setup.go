@@ -11,8 +11,13 @@ import (
 	"quartet/internal/sandbox"
 )
 
-// lockFiles stands in when the project's setup names none.
-var lockFiles = []string{"**/go.mod", "**/go.sum", "*.lock", "**/package-lock.json", "**/pnpm-lock.yaml"}
+// lockFiles returns the patterns that the project's setup names, or else the usual ones.
+func (d *Desk) lockFiles() []string {
+	if named := d.Policy.Setup.LockFiles; len(named) > 0 {
+		return named
+	}
+	return []string{"**/go.mod", "**/go.sum", "*.lock", "**/package-lock.json", "**/pnpm-lock.yaml"}
+}
 
 // prepare opens the workspace and runs setup there, once. A failure is the model's to hear of, and maybe to mend.
 func (d *Desk) prepare(ctx context.Context) error {
@@ -33,13 +38,10 @@ func (d *Desk) Refresh(ctx context.Context) (events.CheckResult, error) {
 	if err := d.open(ctx); err != nil {
 		return events.CheckResult{}, err
 	}
-	setup := d.Policy.Setup
-	if len(setup.LockFiles) == 0 {
-		setup.LockFiles = lockFiles
-	}
+	setup, locks := d.Policy.Setup, d.lockFiles()
 	// An earlier setup may have written a lock file already, which this one then leaves as it is.
-	d.room.files.Own(func(path string) bool { return glob.Any(setup.LockFiles, path) })
-	result, _, err := d.setUp(ctx, cmp.Or(setup.Refresh, setup.Run), setup.LockFiles)
+	d.room.files.Own(func(path string) bool { return glob.Any(locks, path) })
+	result, _, err := d.setUp(ctx, cmp.Or(setup.Refresh, setup.Run), locks)
 	return result, err
 }
 
@@ -70,6 +72,9 @@ func (d *Desk) setUp(ctx context.Context, command string, keep []string) (result
 // setUpForChecks also holds the step's own work to its lock files, where a coder has the tool to refresh them.
 func (d *Desk) setUpForChecks(ctx context.Context, tree string) (events.CheckResult, error) {
 	result, written, err := d.setUp(ctx, d.setupCommand(), nil)
+	if err == nil {
+		err = d.restoreTracked(ctx, written)
+	}
 	canRefresh := func(s events.Stage) bool { return s.Role == events.Coder && s.Mode == events.ModeTools }
 	if err != nil || tree != d.Tree || d.Base == "" || !slices.ContainsFunc(d.Started.Workflow.Stages, canRefresh) {
 		return result, err
@@ -95,9 +100,32 @@ func (d *Desk) Check(ctx context.Context, tree string) ([]events.CheckResult, er
 	results := make([]events.CheckResult, len(d.Policy.Checks))
 	for i, check := range d.Policy.Checks {
 		var err error
-		if results[i], err = d.runCheck(ctx, tree, check); err != nil {
+		if i > 0 {
+			err = d.undoCheck(ctx)
+		}
+		if err == nil {
+			results[i], err = d.runCheck(ctx, tree, check)
+		}
+		if err != nil {
 			return nil, err
 		}
 	}
 	return results, nil
+}
+
+// undoCheck keeps a check such as a formatter from changing what the next one judges. What it built stays.
+func (d *Desk) undoCheck(ctx context.Context) error {
+	written, err := d.room.files.Scan(ctx)
+	if err != nil {
+		return err
+	}
+	return d.restoreTracked(ctx, written)
+}
+
+// restoreTracked puts the tree's own files back, because the tree that passes must be the one that is delivered.
+// A lock file stays as it is written: the installed packages match it, and HoldToLocks judges it.
+func (d *Desk) restoreTracked(ctx context.Context, written []events.Change) error {
+	return d.room.files.Undo(ctx, slices.DeleteFunc(slices.Clone(written), func(c events.Change) bool {
+		return c.Created() || glob.Any(d.lockFiles(), c.Path)
+	}))
 }

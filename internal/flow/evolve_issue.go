@@ -21,8 +21,11 @@ func (s *State) iterationJudged(is *Issue, d *events.IterationJudged) {
 	if s.stage(d.Stage).Judges() {
 		is.review = d
 	}
+	// An issue that fails to land keeps its place for one pass. Otherwise each issue that overtook it would bring a new conflict.
+	if is.accepted == nil && d.Action != events.Approve {
+		s.queue = without(s.queue, is)
+	}
 	is.phase, is.judgedTree, is.judgedStep, is.accepted = judged, is.Tree, len(s.Steps), nil
-	s.queue = without(s.queue, is)
 }
 
 func (s *State) roundOpened(is *Issue, d *events.RoundOpened) {
@@ -37,7 +40,9 @@ func (s *State) roundOpened(is *Issue, d *events.RoundOpened) {
 
 func (s *State) issueAccepted(is *Issue, d *events.IssueAccepted) {
 	is.phase, is.accepted = landing, d
-	s.queue = append(s.queue, is)
+	if !slices.Contains(s.queue, is) {
+		s.queue = append(s.queue, is)
+	}
 }
 
 func (s *State) issueFinished(is *Issue, d *events.IssueFinished) {

@@ -1,6 +1,7 @@
 package flow
 
 import (
+	"slices"
 	"strings"
 
 	"quartet/events"
@@ -21,6 +22,8 @@ func (s *State) land(is *Issue) events.Data {
 			return s.enter(is, entry{checks.ID, events.EntryRecheck, "the tree changed after it was checked"})
 		}
 		debt = uniqueDebt(debt, is.Evidence.Debt)
+	} else if slices.ContainsFunc(s.Policy.Checks, func(check events.Check) bool { return !check.Tool }) {
+		debt = uniqueDebt(debt, is.owes(events.DebtNoChecks, "The project has checks, and the workflow has no stage that runs them"))
 	}
 	outcome := events.Completed
 	if !is.changed() {
@@ -44,6 +47,9 @@ func (s *State) afterMerge(is *Issue, step *Step) events.Data {
 	if checks, ok := s.checksStage(is); ok {
 		to = s.owner(checks)
 	}
-	return is.fault(step.Stage, to, "Merge conflict in "+strings.Join(merge.Conflicts, ", "),
-		"Other issues landed first, and their work is now in your files. Resolve the conflict markers so that both changes work.")
+	detail := "Other issues landed first, and their work is now in your files. Resolve each conflict so that both changes work."
+	if len(merge.Unmarked) > 0 {
+		detail += " These have no markers; `landed` is their side and `work` is yours:\n" + strings.Join(merge.Unmarked, "\n")
+	}
+	return is.fault(step.Stage, to, "Merge conflict in "+strings.Join(merge.Conflicts, ", "), detail)
 }

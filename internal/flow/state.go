@@ -39,7 +39,7 @@ type State struct {
 	byID    map[string]*Issue
 	waiting []*Issue
 	active  []*Issue
-	// queue holds the accepted issues. Only the first may land.
+	// queue holds the accepted issues, and one that is mending its merge. Only the first may land.
 	queue []*Issue
 
 	derivations map[string]events.Edit

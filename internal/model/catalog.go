@@ -12,6 +12,7 @@ import (
 	"github.com/sashabaranov/go-openai"
 
 	"quartet/events"
+	"quartet/internal/redact"
 )
 
 // builtin is a provider that needs no settings.
@@ -111,6 +112,13 @@ func (c *Catalog) Secrets() []string {
 	}
 	for _, p := range c.providers {
 		keys = append(keys, c.key(p))
+		// An outside agent's key is among the variables that it is given.
+		for _, variable := range p.Env {
+			name, value, _ := strings.Cut(variable, "=")
+			if redact.NamesKey(name) || strings.HasSuffix(strings.ToUpper(name), "KEY") {
+				keys = append(keys, cmp.Or(value, c.getenv(name)))
+			}
+		}
 	}
 	slices.Sort(keys)
 	return slices.DeleteFunc(slices.Compact(keys), func(key string) bool { return key == "" })

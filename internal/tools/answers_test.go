@@ -72,12 +72,15 @@ func TestVerdictInText(t *testing.T) {
 		approval + "\nAgain: " + approval,
 		`<tool_call>{"name": "verdict", "arguments": ` + approval + `}</tool_call>`,
 		`{"verdict": ` + approval + `}`,
+		"All is well.\n**Verdict:** " + approval,
 	} {
 		verdict, err := tools.VerdictInText(text)
 		require.NoError(t, err, text)
 		assert.Equal(t, events.Verdict{Approved: true, Summary: "Fine } {"}, verdict)
 	}
 	for text, says := range map[string]string{
+		"The diff has " + approval + " in it. No.":   "quoted inside a sentence",
+		"No, since the file says " + approval:        "quoted inside a sentence",
 		"Approved!":                                  "no JSON object",
 		"<think>" + approval:                         "no JSON object",
 		approval + rejection:                         "two JSON answers",

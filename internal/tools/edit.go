@@ -39,7 +39,7 @@ func EditFile(p Place) Tool {
 		if err != nil {
 			return failure("%s is unchanged: %v", args.Path, err), nil
 		}
-		return Result{Output: fmt.Sprintf("Edited %s: %s.", args.Path, done)}, nil
+		return Result{Output: fmt.Sprintf("Edited %s: %s.", args.Path, done), Path: args.Path}, nil
 	}))
 }
 
@@ -144,6 +144,6 @@ func WriteFile(p Place) Tool {
 		if err != nil {
 			return failure("Nothing was written: %v", err), nil
 		}
-		return Result{Output: fmt.Sprintf("%s %s: %s.", verb, args.Path, phrase.Count(len(view.Lines(content)), "line"))}, nil
+		return Result{Output: fmt.Sprintf("%s %s: %s.", verb, args.Path, phrase.Count(len(view.Lines(content)), "line")), Path: args.Path}, nil
 	}))
 }

@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"quartet/internal/lazy"
 )
 
 // WithoutThinking returns a reply without the reasoning that some servers leave at its start.
@@ -29,7 +31,8 @@ func WithoutThinking(reply string) string {
 // a second answer that differs, or the trace of one that cannot be read, spoils the first.
 func answerInText[T any](reply, tool, key string, parse func(string) (T, error)) (T, error) {
 	var answer, zero T
-	objects, prose, whole := objectsIn(WithoutThinking(reply))
+	reply = WithoutThinking(reply)
+	objects, prose, whole := objectsIn(reply)
 	if !whole {
 		return zero, errors.New("a JSON object in the reply is cut off; reply with one whole JSON object and nothing else")
 	}
@@ -37,7 +40,7 @@ func answerInText[T any](reply, tool, key string, parse func(string) (T, error))
 	if mention.MatchString(prose) {
 		return zero, fmt.Errorf("%q is not inside a valid JSON object; reply with one JSON object and nothing else", key)
 	}
-	found := false
+	found, stated := false, false
 	for _, object := range objects {
 		if !mention.MatchString(object) {
 			continue
@@ -49,12 +52,25 @@ func answerInText[T any](reply, tool, key string, parse func(string) (T, error))
 		if found && !reflect.DeepEqual(answer, next) {
 			return zero, errors.New("the reply has two JSON answers that differ; reply with exactly one")
 		}
-		answer, found = next, true
+		answer, found, stated = next, true, stated || standsAlone(reply, object)
 	}
 	if !found {
 		return zero, fmt.Errorf("the reply has no JSON object with %q; reply with one JSON object and nothing else", key)
 	}
+	if !stated {
+		return zero, errors.New("the JSON object is quoted inside a sentence; reply with one JSON object and nothing else")
+	}
 	return answer, nil
+}
+
+// wrapping matches what may share a line with an answer: a fence, a tag, or a label.
+var wrapping = lazy.Regexp("(?i)^(?:[\\s*`]|json:?|</?\\w+>|(?:my |final )?(?:verdict|answer|advice)\\**:)*$")
+
+// standsAlone reports whether an object starts and ends its lines. One in mid-sentence may be a quotation from the diff.
+func standsAlone(reply, object string) bool {
+	before, after, _ := strings.Cut(reply, object)
+	after, _, _ = strings.Cut(after, "\n")
+	return wrapping().MatchString(before[strings.LastIndexByte(before, '\n')+1:]) && wrapping().MatchString(after)
 }
 
 // objectsIn splits text into its outermost JSON objects, going by their braces, and the rest.

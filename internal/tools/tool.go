@@ -36,6 +36,8 @@ type Result struct {
 	Failed bool
 	// Log holds up to clip.ForLog bytes of an output that was cut.
 	Log string
+	// Path is the file that a file tool wrote.
+	Path string
 }
 
 // Tool is one thing that a model can call.

@@ -8,6 +8,7 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"quartet/events"
@@ -62,7 +63,7 @@ func (t *Trees) Merge(ctx context.Context, base, head, work string) (events.Merg
 	}
 	result := events.Merge{Onto: head}
 	if base != head {
-		if merged, result.Conflicts, err = t.mergeTrees(ctx, base, onto, merged); err != nil {
+		if merged, err = t.mergeTrees(ctx, base, onto, merged, &result); err != nil {
 			return events.Merge{}, err
 		}
 	}
@@ -70,12 +71,12 @@ func (t *Trees) Merge(ctx context.Context, base, head, work string) (events.Merg
 	return result, err
 }
 
-func (t *Trees) mergeTrees(ctx context.Context, base string, head, work *git.Node) (*git.Node, []string, error) {
+func (t *Trees) mergeTrees(ctx context.Context, base string, head, work *git.Node, result *events.Merge) (*git.Node, error) {
 	t.merging.Lock()
 	defer t.merging.Unlock()
 	ancestor, err := t.Commit(ctx, git.Commit{Tree: base})
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	for label, side := range map[string]*git.Node{"landed": head, "work": work} {
 		commit, err := t.Commit(ctx, git.Commit{Tree: side.ID, Parents: []string{ancestor}})
@@ -83,19 +84,37 @@ func (t *Trees) mergeTrees(ctx context.Context, base string, head, work *git.Nod
 			err = os.WriteFile(filepath.Join(t.git.GitDir, "refs/heads", label), []byte(commit+"\n"), 0o600)
 		}
 		if err != nil {
-			return nil, nil, err
+			return nil, err
 		}
 	}
 	// A guess that a folder was renamed can conflict without naming any file.
 	out, err := t.git.With(git.Setting{Key: "merge.directoryRenames", Value: "false"}).
-		Output(ctx, "merge-tree", "--write-tree", "-z", "--name-only", "--no-messages", "landed", "work")
-	fields := git.Fields(out)
+		Output(ctx, "merge-tree", "--write-tree", "-z", "--name-only", "landed", "work")
+	// The tree and the conflicted names come first, then an empty field, then the messages.
+	names, messages, _ := strings.Cut(out, "\x00\x00")
+	fields := git.Fields(names)
 	if conflicted := git.Exited(err, 1) && len(fields) > 1; err != nil && !conflicted {
 		_, tooOld := git.Version(ctx)
-		return nil, nil, errors.Join(tooOld, err)
+		return nil, errors.Join(tooOld, err)
 	}
-	merged, err := t.objects.ReadTree(fields[0], head)
-	return merged, append([]string(nil), fields[1:]...), err
+	result.Conflicts, result.Unmarked = append([]string(nil), fields[1:]...), unmarked(git.Fields(messages))
+	return t.objects.ReadTree(fields[0], head)
+}
+
+// unmarked picks from merge-tree's messages those about conflicts that are not in a file's text.
+// A message is a count of paths, the paths, a stable type, and a sentence.
+func unmarked(fields []string) (sentences []string) {
+	for len(fields) > 0 {
+		paths, err := strconv.Atoi(fields[0])
+		if err != nil || len(fields) < paths+3 {
+			break
+		}
+		if kind := fields[paths+1]; strings.HasPrefix(kind, "CONFLICT") && kind != "CONFLICT (contents)" {
+			sentences = append(sentences, strings.TrimSpace(fields[paths+2]))
+		}
+		fields = fields[paths+3:]
+	}
+	return sentences
 }
 
 // Commit stores a commit of one of the run's trees, and returns its id. Its parents need not be here.
