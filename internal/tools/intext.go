@@ -66,11 +66,11 @@ func answerInText[T any](reply, tool, key string, parse func(string) (T, error))
 // wrapping matches what may share a line with an answer: a fence, a tag, or a label.
 var wrapping = lazy.Regexp("(?i)^(?:[\\s*`]|json:?|</?\\w+>|(?:my |final )?(?:verdict|answer|advice)\\**:)*$")
 
-// standsAlone reports whether an object starts and ends its lines. One in mid-sentence may be a quotation from the diff.
+// standsAlone reports whether an object starts a line or a sentence, and ends its line. One in mid-sentence may be a quotation from the diff.
 func standsAlone(reply, object string) bool {
 	before, after, _ := strings.Cut(reply, object)
 	after, _, _ = strings.Cut(after, "\n")
-	return wrapping().MatchString(before[strings.LastIndexByte(before, '\n')+1:]) && wrapping().MatchString(after)
+	return wrapping().MatchString(before[strings.LastIndexAny(before, "\n.!")+1:]) && wrapping().MatchString(after)
 }
 
 // objectsIn splits text into its outermost JSON objects, going by their braces, and the rest.
