@@ -24,7 +24,7 @@ type shellArgs struct {
 // Shell returns the tool that runs a command. Its output has no timings, so that the
 // same failure reads the same each time.
 func Shell(p Place) Tool {
-	const description = "Run a command in a fresh shell at the repository root, with no stdin. Long output is cut to head and tail."
+	const description = "Run a command in a fresh shell, already at the repository root (no cd), with no stdin. Long output is cut to head and tail."
 	return writing(newTool(ShellName, description, func(ctx context.Context, args shellArgs) (Result, error) {
 		return shell(ctx, p, args)
 	}, redacting(p)))
