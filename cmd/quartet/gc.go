@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"quartet/internal/gc"
+	"quartet/internal/phrase"
 	"quartet/internal/view"
 )
 
@@ -34,7 +35,7 @@ func (a *app) gcCommand() *cobra.Command {
 			}
 			report, err := collector.Collect(cmd.Context())
 			if err != nil {
-				return fmt.Errorf("gc stopped after %s, and is safe to run again: %w", view.Count(len(report.Runs), "run"), err)
+				return fmt.Errorf("gc stopped after %s, and is safe to run again: %w", phrase.Count(len(report.Runs), "run"), err)
 			}
 			return a.print(report, func() string { return collected(report, &olderThan) })
 		},
@@ -45,14 +46,14 @@ func (a *app) gcCommand() *cobra.Command {
 }
 
 func collected(r gc.Report, olderThan *age) string {
-	runs := view.Count(len(r.Runs), "run")
+	runs := phrase.Count(len(r.Runs), "run")
 	lines := []string{fmt.Sprintf("Cleared %s, %s and %s. The store is %.1f MiB smaller.",
-		runs, view.Count(r.Blobs, "blob"), view.Count(r.Files, "local leftover"), float64(r.Bytes)/(1<<20))}
+		runs, phrase.Count(r.Blobs, "blob"), phrase.Count(r.Files, "local leftover"), float64(r.Bytes)/(1<<20))}
 	if r.DryRun {
 		lines = append([]string{"Would clear " + runs + "."}, r.Runs...)
 	}
 	if r.Kept > 0 {
-		lines = append(lines, fmt.Sprintf("Kept %s: unfinished, or younger than %s (--older-than).", view.Count(r.Kept, "run"), olderThan))
+		lines = append(lines, fmt.Sprintf("Kept %s: unfinished, or younger than %s (--older-than).", phrase.Count(r.Kept, "run"), olderThan))
 	}
 	for _, note := range r.Notes {
 		lines = append(lines, "Note: "+view.Text(note))

@@ -21,10 +21,6 @@ import (
 	"quartet/internal/redact"
 )
 
-func (a *app) serviceCommands() []*cobra.Command {
-	return []*cobra.Command{a.serveCommand(), a.workerCommand(), a.submitCommand(), a.watchCommand(), a.workersCommand(), a.gcCommand()}
-}
-
 // service is what serve and worker have in common.
 type service struct {
 	roles []events.Role
@@ -81,7 +77,7 @@ func (a *app) runService(ctx context.Context, s service, beside ...func(context.
 	}
 	if slices.Contains(s.roles, events.Courier) {
 		worker.Actors = append(worker.Actors, a.courier.Intake())
-		beside = append(beside, func(ctx context.Context) error { return a.watchForges(ctx, log) })
+		beside = append(beside, func(ctx context.Context) error { return a.courier.Watch(ctx, log) })
 	}
 
 	ready := readiness{Worker: worker.ID, Roles: s.roles, Slots: s.slots}

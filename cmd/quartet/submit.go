@@ -43,7 +43,7 @@ func (a *app) submitCommand() *cobra.Command {
 			return refuse(err)
 		}
 		notes := draft.Notes
-		switch shared := journal.View(run, func(s *flow.State) bool { return s.Pool == events.SharedPool }); {
+		switch shared := journal.View(run, (*flow.State).Shared); {
 		case !shared:
 			return refuse(fmt.Errorf("`quartet run` began this issue as run %s, which workers do not serve; "+
 				"finish it with `quartet resume %[1]s`, or end it with `quartet cancel %[1]s`", run.ID()))

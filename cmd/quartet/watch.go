@@ -81,7 +81,7 @@ func (a *app) watch(ctx context.Context, run *journal.Run) (*flow.State, error) 
 
 // unserved returns a sentence for a run that waits for a worker which is not there, or else "".
 func (a *app) unserved(ctx context.Context, run *journal.Run) (string, error) {
-	foreground := journal.View(run, func(s *flow.State) bool { return s.Pool == events.Pool(s.Run) && s.Finished == nil })
+	foreground := journal.View(run, func(s *flow.State) bool { return s.Foreground() && s.Finished == nil })
 	// With an outside server, a foreground run's process may be alive on another machine.
 	if foreground && a.operator.NATS.URL == "" && !a.served(events.Pool(run.ID())) {
 		return fmt.Sprintf("There is no worker for this run: its process has ended. Carry on with `quartet resume %s`.", run.ID()), nil
@@ -91,7 +91,7 @@ func (a *app) unserved(ctx context.Context, run *journal.Run) (string, error) {
 
 // warnUnserved is keepWarning for a command that serves a foreground run by itself.
 func (a *app) warnUnserved(ctx context.Context, run *journal.Run, out io.Writer) (stop func()) {
-	if journal.View(run, func(s *flow.State) bool { return s.Pool != events.SharedPool }) {
+	if !journal.View(run, (*flow.State).Shared) {
 		return func() {}
 	}
 	return a.keepWarning(ctx, run, out)

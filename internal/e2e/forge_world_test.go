@@ -134,7 +134,7 @@ func (f *forgeWorld) runs() (runs []flow.Overview) {
 
 // waits reports whether a run has put a step off.
 func (f *forgeWorld) waits() bool {
-	return slices.ContainsFunc(f.runs(), func(r flow.Overview) bool { return len(payloads[*events.StepReleased](f.events(r.Run))) > 0 })
+	return slices.ContainsFunc(f.runs(), func(r flow.Overview) bool { return len(dataOf[*events.StepReleased](f.events(r.Run))) > 0 })
 }
 
 func (f *forgeWorld) started(run string) *events.RunStarted {

@@ -59,16 +59,6 @@ func (w *world) coderRequests() []scripted.Request {
 	return slices.DeleteFunc(w.model.Requests(), func(r scripted.Request) bool { return r.HasTool("verdict") })
 }
 
-// payloads picks the events of one type out of a log.
-func payloads[D events.Data](log []events.Event) (found []D) {
-	for _, e := range log {
-		if d, ok := e.Data.(D); ok {
-			found = append(found, d)
-		}
-	}
-	return found
-}
-
 func TestProtocolBrokenRepliesRunNothing(t *testing.T) {
 	onEachAPI(t, func(t *testing.T, api string) {
 		never := []scripted.Call{write("never.txt", "This reply was never complete.")}

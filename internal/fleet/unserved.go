@@ -13,7 +13,7 @@ import (
 
 // Needs returns the roles that a run of the shared pool is waiting for. Any other run has none.
 func Needs(s *flow.State) []events.Role {
-	if s.Pool != events.SharedPool || s.Finished != nil {
+	if !s.Shared() || s.Finished != nil {
 		return nil
 	}
 	open := s.OpenSteps()

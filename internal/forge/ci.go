@@ -3,12 +3,11 @@ package forge
 import (
 	"context"
 	"fmt"
-	"regexp"
 	"strings"
-	"sync"
 
 	"quartet/internal/clip"
 	"quartet/internal/forge/untrusted"
+	"quartet/internal/lazy"
 )
 
 // maxLogs is how many failed checks share the room. The jobs of a matrix mostly fail alike.
@@ -109,9 +108,7 @@ func (r *Repo) failure(ctx context.Context, commit string, c Check) (string, err
 }
 
 // logNoise matches each line's timestamp, and colour codes.
-var logNoise = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?m)^\x{FEFF}?\d{4}-\d\d-\d\dT[\d:.]+Z ?|\x1b\[[\d;]*[A-Za-z]`)
-})
+var logNoise = lazy.Regexp(`(?m)^\x{FEFF}?\d{4}-\d\d-\d\dT[\d:.]+Z ?|\x1b\[[\d;]*[A-Za-z]`)
 
 // tidyLog ends a log at its last error, or the runner's clean-up would be all that its tail shows.
 func tidyLog(log string) string {

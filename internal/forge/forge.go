@@ -68,17 +68,6 @@ func gitHubVariable(settings map[string]Settings, getenv func(string) string) st
 	return ""
 }
 
-// Secrets returns every token, for the redactor.
-func (f *Forges) Secrets() []string {
-	var tokens []string
-	for _, h := range f.hosts {
-		if h.token != "" {
-			tokens = append(tokens, h.token)
-		}
-	}
-	return tokens
-}
-
 // Credential returns what git must send to a remote, and nothing for one that is
 // not on a forge's own scheme, host, port and sub-path.
 func (f *Forges) Credential(remote string) (user, token string) {

@@ -80,7 +80,6 @@ func TestIssueAddresses(t *testing.T) {
 
 func TestATokenGoesOnlyToItsOwnHost(t *testing.T) {
 	forges := knownForges(t)
-	assert.ElementsMatch(t, []string{"hub", "ghe", "sub"}, forges.Secrets())
 	for remote, want := range map[string]string{
 		"https://github.com/o/r.git": "hub", "https://ghe.example/o/r": "ghe", "https://sub.example:8443/code/o/r": "sub",
 		"http://github.com/o/r": "", "https://github.com:444/o/r": "", "https://github.com.example/o/r": "", "git@github.com:o/r": "",

@@ -3,6 +3,9 @@ package untrusted
 import (
 	"strings"
 	"sync"
+
+	"quartet/internal/lazy"
+	"quartet/internal/phrase"
 )
 
 // zeroWidth breaks a reference without changing how it looks.
@@ -10,16 +13,16 @@ const zeroWidth = "\u200B"
 
 var (
 	// issueRefs matches the two halves of #1, !1, GH-1 and an issue's address.
-	issueRefs = pattern(`(?i)([#!]|GH-|/(?:issues|pulls?|discussions)/)([*_]*\d)`)
+	issueRefs = lazy.Regexp(`(?i)([#!]|GH-|/(?:issues|pulls?|discussions)/)([*_]*\d)`)
 	// linkables matches the first half of a mention or of a bare address.
-	linkables = pattern(`(?i)@|:/|www`)
-	closings  = pattern(`(?i)\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?|reopen(?:s|ed)?)[:\s]+\S*\d`)
-	mentions  = pattern(`(^|[^[:alnum:]])@([\w-])`)
-	skipsCI   = pattern(`(?i)\[((?:skip|no)[ -](?:ci|actions)|(?:ci|actions)[ -]skip)\]`)
-	trailers  = pattern(`(?im)^(\s*(?:[a-z-]+-by|on-behalf-of|skip-checks))\s*:`)
+	linkables = lazy.Regexp(`(?i)@|:/|www`)
+	closings  = lazy.Regexp(`(?i)\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?|reopen(?:s|ed)?)[:\s]+\S*\d`)
+	mentions  = lazy.Regexp(`(^|[^[:alnum:]])@([\w-])`)
+	skipsCI   = lazy.Regexp(`(?i)\[((?:skip|no)[ -](?:ci|actions)|(?:ci|actions)[ -]skip)\]`)
+	trailers  = lazy.Regexp(`(?im)^(\s*(?:[a-z-]+-by|on-behalf-of|skip-checks))\s*:`)
 	// A span with a bar in it does not count, since a table would split it.
-	spans  = pattern("`[^`|]+`")
-	fences = pattern("^\\s*(?:(`{3,})[^`]*|(~{3,}).*)$")
+	spans  = lazy.Regexp("`[^`|]+`")
+	fences = lazy.Regexp("^\\s*(?:(`{3,})[^`]*|(~{3,}).*)$")
 
 	// Entities, not backslashes: Gitea reads \[ as the start of a formula.
 	escaper = sync.OnceValue(func() *strings.Replacer {
@@ -60,14 +63,7 @@ func Line(s string) string {
 // Code returns s as a fenced block that it cannot end. The block must start a line.
 func Code(s string) string {
 	s = Printable(s)
-	longest, run := 2, 0
-	for _, b := range []byte(s) {
-		if run++; b != '`' {
-			run = 0
-		}
-		longest = max(longest, run)
-	}
-	fence := strings.Repeat("`", longest+1)
+	fence := phrase.Fence(s)
 	return fence + "\n" + closeNothing(strings.TrimRight(s, "\n")) + "\n" + fence
 }
 

@@ -2,15 +2,15 @@ package untrusted
 
 import (
 	"bytes"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"unicode"
 
 	"github.com/yuin/goldmark/ast"
 	"github.com/yuin/goldmark/text"
 	"golang.org/x/net/html"
+
+	"quartet/internal/lazy"
 )
 
 // Dialect is a forge's way of rendering Markdown.
@@ -48,13 +48,9 @@ func (d Dialect) Visible(markdown string) (string, error) {
 
 var (
 	// filteredTags is the list in the GitHub Flavored Markdown specification.
-	filteredTags = pattern(`(?i)</?(title|textarea|style|xmp|iframe|noembed|noframes|script|plaintext)[\s/>]`)
-	entities     = pattern(`&#?\w+;`)
+	filteredTags = lazy.Regexp(`(?i)</?(title|textarea|style|xmp|iframe|noembed|noframes|script|plaintext)[\s/>]`)
+	entities     = lazy.Regexp(`&#?\w+;`)
 )
-
-func pattern(expr string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expr) })
-}
 
 // role is what one byte of the source is to a reader.
 type role byte
