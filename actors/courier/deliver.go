@@ -10,9 +10,9 @@ import (
 	"quartet/internal/desk"
 	"quartet/internal/flow"
 	"quartet/internal/journal"
+	"quartet/internal/phrase"
 	"quartet/internal/redact"
 	"quartet/internal/source"
-	"quartet/internal/view"
 	"quartet/store"
 )
 
@@ -157,7 +157,7 @@ func (t *trip) hold(ctx context.Context, commits []source.Commit) (source.Chain,
 }
 
 func (t *trip) noteHeld(why, branch string) {
-	t.note("%s To get the approved commit, run this in a clone: git fetch %s %s:%s", why, view.ShellWord(t.repo.GitDir()), t.heldRef(), branch)
+	t.note("%s To get the approved commit, run this in a clone: git fetch %s %s:%s", why, phrase.ShellWord(t.repo.GitDir()), t.heldRef(), branch)
 }
 
 func (t *trip) note(format string, args ...any) {

@@ -10,6 +10,7 @@ import (
 	"quartet/internal/clip"
 	"quartet/internal/flow"
 	"quartet/internal/forge/untrusted"
+	"quartet/internal/phrase"
 	"quartet/internal/view"
 )
 
@@ -41,7 +42,7 @@ func pullText(th *thread) string {
 	for _, l := range th.legs {
 		usage = usage.Plus(l.result.Usage)
 	}
-	parts = append(parts, fmt.Sprintf("Written by Quartet's models in %s: %s.", view.Count(len(th.legs), "run"), untrusted.Line(view.Usage(usage))))
+	parts = append(parts, fmt.Sprintf("Written by Quartet's models in %s: %s.", phrase.Count(len(th.legs), "run"), untrusted.Line(view.Usage(usage))))
 	for _, l := range th.pushed() {
 		parts = append(parts, account(l))
 	}

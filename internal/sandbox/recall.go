@@ -48,7 +48,7 @@ func (s *Sandbox) circumstances() string {
 		return ""
 	}
 	sum := sha256.New()
-	fmt.Fprintln(sum, s.methods()[0].Name, boot, os.Geteuid(), binary.Size(), binary.ModTime().UnixNano())
+	fmt.Fprintln(sum, s.methods()[0].Name, string(boot), os.Geteuid(), binary.Size(), binary.ModTime().UnixNano())
 	// What is missing is the same every time.
 	for _, link := range []string{"/proc/self/exe", "/proc/self/ns/user", "/proc/self/ns/mnt"} {
 		target, _ := os.Readlink(link)
@@ -59,7 +59,7 @@ func (s *Sandbox) circumstances() string {
 		"/proc/sys/kernel/unprivileged_userns_clone", "/proc/sys/kernel/apparmor_restrict_unprivileged_userns",
 	} {
 		value, _ := os.ReadFile(file)
-		fmt.Fprintln(sum, value)
+		fmt.Fprintln(sum, string(value))
 	}
 	return fmt.Sprintf("%x", sum.Sum(nil))
 }

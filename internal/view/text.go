@@ -83,9 +83,3 @@ func Elapsed(d time.Duration) string {
 		return d.Round(time.Second).String()
 	}
 }
-
-// Count is phrase.Count.
-func Count(n int, noun string) string { return phrase.Count(n, noun) }
-
-// ShellWord is phrase.ShellWord.
-func ShellWord(s string) string { return phrase.ShellWord(s) }
