@@ -3,10 +3,11 @@ package scripted
 import "fmt"
 
 type chatMessage struct {
-	Role, Content string
-	Reasoning     string `json:"reasoning_content"`
-	CallID        string `json:"tool_call_id"`
-	Calls         []struct {
+	Role      string
+	Content   parts
+	Reasoning string `json:"reasoning_content"`
+	CallID    string `json:"tool_call_id"`
+	Calls     []struct {
 		ID, Type string
 		Function struct{ Name, Arguments string }
 		Extra    struct {
@@ -31,10 +32,10 @@ func parseChat(req *Request) error {
 	}
 	for i, in := range body.Messages {
 		if i == 0 && in.Role == "system" {
-			req.System = in.Content
+			req.System = in.Content.String()
 			continue
 		}
-		m := Message{Role: in.Role, Text: in.Content, Reasoning: in.Reasoning, CallID: in.CallID}
+		m := Message{Role: in.Role, Text: in.Content.String(), Reasoning: in.Reasoning, CallID: in.CallID}
 		for _, call := range in.Calls {
 			if call.Type != "function" {
 				return fmt.Errorf("the call %q has the type %q", call.ID, call.Type)

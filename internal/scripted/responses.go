@@ -1,6 +1,7 @@
 package scripted
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
@@ -13,7 +14,16 @@ type responsesItem struct {
 	Content, Summary                    parts
 }
 
+// parts is content that is given as a list of texts, or as one.
 type parts []struct{ Text string }
+
+func (p *parts) UnmarshalJSON(data []byte) error {
+	if data[0] != '"' {
+		return json.Unmarshal(data, (*[]struct{ Text string })(p))
+	}
+	*p = make(parts, 1)
+	return json.Unmarshal(data, &(*p)[0].Text)
+}
 
 func (p parts) String() string {
 	var text strings.Builder
@@ -101,7 +111,7 @@ func streamResponses(t turn) (content, end []string) {
 	}
 
 	status := t.ending("completed", "completed", "incomplete")
-	response := object{"model": t.model, "status": status, "error": nil, "output": output}
+	response := object{"id": "resp", "model": t.model, "status": status, "error": nil, "output": output}
 	if t.Truncated {
 		response["incomplete_details"] = object{"reason": "max_output_tokens"}
 	}
