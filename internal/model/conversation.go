@@ -41,7 +41,11 @@ func (c *Client) Converse(o events.Opening, cacheKey string) *Conversation {
 	v := &Conversation{client: c, protocol: c.protocol(), ids: map[string]bool{}}
 	o.System = validUTF8(o.System)
 	fields, key := v.protocol.head(o, cacheKey)
-	v.body = fmt.Appendf(bytes.TrimSuffix(appendJSON(nil, fields), []byte("}")), ",%q:[", key)
+	v.body = bytes.TrimSuffix(appendJSON(nil, fields), []byte("}"))
+	if t := c.Provider.Temperature; t != nil {
+		v.body = appendJSON(append(v.body, `,"temperature":`...), t)
+	}
+	v.body = fmt.Appendf(v.body, ",%q:[", key)
 	v.gauge.add(len(v.body))
 	v.start = len(v.body)
 	v.append(v.protocol.system(o.System)...)

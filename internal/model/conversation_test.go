@@ -298,3 +298,14 @@ func BenchmarkGrow(b *testing.B) {
 		})
 	}
 }
+
+func TestTemperatureIsSentOnlyWhenSet(t *testing.T) {
+	eachAPI(t, func(t *testing.T, api model.API) {
+		p := model.Provider{API: api, BaseURL: "http://127.0.0.1:1/v1"}
+		assert.NotContains(t, body(t, start(open(t, "local/m", p))), "temperature")
+		p.Temperature = new(0.0)
+		assert.Contains(t, body(t, start(open(t, "local/m", p))), `,"temperature":0,`)
+		p.Temperature = new(2.5)
+		require.ErrorContains(t, p.Validate(), "temperature")
+	})
+}

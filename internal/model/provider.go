@@ -5,6 +5,7 @@ package model
 import (
 	"errors"
 	"fmt"
+	"math"
 	"net/url"
 	"regexp"
 
@@ -31,6 +32,8 @@ type Provider struct {
 	APIKeyEnv       string `json:"api_key_env,omitempty" yaml:"api_key_env,omitempty"`
 	ContextTokens   int    `json:"context_tokens,omitempty" yaml:"context_tokens,omitempty"`
 	MaxOutputTokens int    `json:"max_output_tokens,omitempty" yaml:"max_output_tokens,omitempty"`
+	// Temperature is sent only when it is set, since some models refuse one.
+	Temperature *float64 `json:"temperature,omitempty" yaml:"temperature,omitempty"`
 	// MaxTokensField is what a chat server calls its output limit.
 	MaxTokensField string `json:"max_tokens_field,omitempty" yaml:"max_tokens_field,omitempty"`
 	// IdleTimeout is how long the server may send nothing before the request is given up.
@@ -52,6 +55,9 @@ const (
 // Validate reports the first setting that cannot be right. An entry may be partial,
 // since it can amend a built-in provider, so a missing base_url is left to Catalog.Open.
 func (p Provider) Validate() error {
+	if t := p.Temperature; t != nil && (math.IsNaN(*t) || *t < 0 || *t > 2) {
+		return errors.New("temperature must be from 0 to 2")
+	}
 	if p.ContextTokens < 0 || p.MaxOutputTokens < 0 || p.IdleTimeout < 0 || p.Timeout < 0 {
 		return errors.New("context_tokens, max_output_tokens, idle_timeout and timeout cannot be negative")
 	}

@@ -13,6 +13,7 @@ import (
 	"sync"
 
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/errgroup"
 	"golang.org/x/sys/unix"
 
 	"quartet/events"
@@ -201,12 +202,17 @@ func remove(dir *os.Root, name string) error {
 	return errors.Join(empty(sub), dir.Remove(name))
 }
 
+// removers is how many names are deleted at once. Deleting mostly waits for the disk.
+const removers = 16
+
 func empty(dir *os.Root) error {
 	names, err := namesIn(dir)
+	var group errgroup.Group
+	group.SetLimit(removers)
 	for _, name := range names {
-		err = errors.Join(err, remove(dir, name))
+		group.Go(func() error { return remove(dir, name) })
 	}
-	return err
+	return errors.Join(err, group.Wait())
 }
 
 func namesIn(dir *os.Root) ([]string, error) {

@@ -115,6 +115,7 @@ func (w *Workspace) Close() error {
 	if w.closed {
 		return nil // the slot may be another workspace's by now
 	}
+	_ = w.inside(workName, empty) // This is only faster: free deletes what is left, or says why not.
 	w.closed = true
 	return w.slot.free()
 }
