@@ -13,7 +13,6 @@ import (
 	"sync"
 
 	"golang.org/x/sync/errgroup"
-	"golang.org/x/sync/errgroup"
 	"golang.org/x/sys/unix"
 
 	"quartet/events"
