@@ -8,8 +8,9 @@ HEAVY = go test -tags heavy -count=1 -timeout=60m
 build:
 	$(BUILD) -o bin/quartet ./cmd/quartet
 
+# Many tests wait for a retry or a lease, so even two cores have room for four.
 test:
-	go test ./...
+	go test -parallel 4 ./...
 
 lint:
 	go build ./...

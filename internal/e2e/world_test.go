@@ -52,7 +52,7 @@ func writeFile(path, text string) error {
 var commitAll = [][]string{
 	{"init", "--quiet", "--initial-branch=main"},
 	{"add", "--all"},
-	{"-c", "user.name=Test", "-c", "user.email=test@example.com", "commit", "--quiet", "--allow-empty", "--message=Base"},
+	{"-c", "gc.auto=0", "-c", "user.name=Test", "-c", "user.email=test@example.com", "commit", "--quiet", "--allow-empty", "--message=Base"},
 }
 
 // world is a scenario written in Go, for what a script cannot say: loops, signals and computed replies.
