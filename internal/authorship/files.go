@@ -17,8 +17,9 @@ type File struct {
 
 // Files returns the paths in which a tree differs from the base, sorted. A path that
 // returns to an earlier content returns to that content's authors, so reverted edits earn nothing.
-func Files(entries []Entry, base, tree string) []File {
-	h := trace(entries, base, tree)
+func Files(entries []Entry, base, tree string) []File { return trace(entries, base, tree).files() }
+
+func (h *history) files() []File {
 	paths := slices.DeleteFunc(slices.Sorted(maps.Keys(h.final)), func(path string) bool {
 		return h.final[path].state == h.base[path].state
 	})

@@ -23,7 +23,8 @@ func Binary(content []byte) bool { return bytes.IndexByte(content, 0) >= 0 }
 
 // Report blames every line of one path. With no path, it blames the lines that the run wrote in every changed file.
 func Report(entries []Entry, base, tree, path string, read func(tree, path string) ([]byte, error)) ([]Blamed, error) {
-	files, h := Files(entries, base, tree), trace(entries, base, tree)
+	h := trace(entries, base, tree)
+	files := h.files()
 	if path != "" {
 		if files = slices.DeleteFunc(files, func(f File) bool { return f.Path != path }); len(files) == 0 {
 			files = []File{{Path: path, Authors: []string{}}}
